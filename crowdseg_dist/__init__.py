@@ -1,0 +1,1 @@
+"""Count people in archives of fixed-camera video."""

@@ -1,0 +1,5 @@
+import sys
+
+from crowdseg_dist.cli.main import main
+
+sys.exit(main())

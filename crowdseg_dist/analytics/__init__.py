@@ -1,0 +1,1 @@
+"""Counts, crossings, evaluation and reports."""

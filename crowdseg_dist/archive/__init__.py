@@ -1,0 +1,1 @@
+"""Keys to cameras and times, and what is left to do."""

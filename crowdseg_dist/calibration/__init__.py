@@ -1,0 +1,1 @@
+"""Labels or footage to a camera's model."""

@@ -1,0 +1,1 @@
+"""The frames table: schema, commit and reading."""

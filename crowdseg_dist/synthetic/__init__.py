@@ -1,0 +1,1 @@
+"""Rendered walking figures with known truth."""
