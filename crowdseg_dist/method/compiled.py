@@ -1,0 +1,24 @@
+"""How kernels are compiled, and how many threads they get."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import cv2
+import numba
+import scipy.linalg.cython_blas  # noqa: F401  Numba's BLAS must be loaded before it can be limited
+from threadpoolctl import threadpool_limits
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Compile a function on first use, and keep the machine code on disk."""
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return cast("Callable[Parameters, Result]", compiled)
+
+
+def use_one_thread() -> None:
+    """Keep this process to one core: tasks run side by side, and sums keep one order."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
