@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from crowdseg_dist.method.frames import Floats, Pixels
+from crowdseg_dist.method.frames import Floats, Integers, Pixels
 from crowdseg_dist.method.paper.configuration import TOP_ROW
 from crowdseg_dist.method.paper.foreground import foreground_share
+from crowdseg_dist.method.paper.patches import evenly
 from crowdseg_dist.method.size import PersonSize
 
-TOP_ROW_CHANCE = 0.33
-FOREGROUND_SHARE = 0.4
-HEADROOM = 0.03  # of the height: corners lie just inside the outline of a head
+# The paper gives no values for these; they are measured.
+TOP_ROW_CHANCE = 0.28  # that a point lies in block 1, 4 or 7
+FOREGROUND_SHARE = 0.3  # of a box's area
+HEADROOM = 0.06  # of the height, since corners lie inside the outline of a head
 STATURE = 1.05  # of the usual height, since size adjustment can only shrink a box
-HEIGHT_STEP = 1.25  # one step covers the three heights that size adjustment tries
-MAX_SLOPE = 0.95
+
+HEIGHT_STEP = 1.25  # one step spans the three heights that size adjustment tries
+HEIGHT_TOLERANCE = 0.1  # of the logarithm of height, around the usual one for a row of feet
+MAX_CANDIDATES = 1500  # bounds the work on a frame that is all foreground
 
 
 def initial_candidates(
@@ -23,26 +27,24 @@ def initial_candidates(
     head, usual = _heights_under(heads[:, 1], size, 2 * len(foreground))
     x, y = heads[head].T
     width = size.aspect * usual
-    boxes = np.c_[x - width / 2, y - HEADROOM * usual, width, STATURE * usual].astype(np.float32)
-    return boxes[foreground_share(foreground, boxes) >= FOREGROUND_SHARE]
+    boxes = np.stack([x - width / 2, y - HEADROOM * usual, width, STATURE * usual], axis=1)
+    boxes = boxes[foreground_share(foreground, boxes) >= FOREGROUND_SHARE]
+    return boxes[evenly(len(boxes), MAX_CANDIDATES)]
 
 
-def _heights_under(head_rows: Floats, size: PersonSize, rows: int):
-    """The usual heights of people with their heads on these rows, and the row that each is for.
+def _heights_under(head_rows: Floats, size: PersonSize, rows: int) -> tuple[Integers, Floats]:
+    """The usual heights of people with their heads on these rows, and which row each is for.
 
     From above, a head's row gives the height. At street level every head is near the horizon, so
-    all the heights of a ladder that agree with the row of their feet are proposed as well.
+    every height of a ladder that suits the row of its own feet is proposed as well.
     """
     smallest, largest = size.smallest * rows, size.largest * rows
-    solved = (size.slope * head_rows + size.intercept * rows) / (1 - min(size.slope, MAX_SLOPE))
+    # Solves height = slope * (head + height) + intercept, which a slope near 1 leaves open.
+    solved = (size.slope * head_rows + size.intercept * rows) / max(1 - size.slope, 0.05)
     steps = int(np.log(largest / smallest) / np.log(HEIGHT_STEP))
     ladder = HEIGHT_STEP ** np.arange(-steps, steps + 1)
     heights = solved.clip(smallest, largest)[:, None] * ladder
     usual = size.height_px(head_rows[:, None] + heights, rows)
-    fits = (
-        (np.abs(np.log(heights / usual)) <= size.spread)
-        & (heights >= smallest)
-        & (heights <= largest)
-    )
+    fits = np.abs(np.log(heights / usual)) <= HEIGHT_TOLERANCE
     fits[:, steps] = True
-    return np.nonzero(fits)[0], heights[fits]
+    return np.nonzero(fits)[0], heights[fits].astype(np.float32)

@@ -8,13 +8,13 @@ import numpy as np
 from crowdseg_dist.method.frames import Floats, Integers
 from crowdseg_dist.method.paper.configuration import BLOCKS, NOBODY, assign
 from crowdseg_dist.method.paper.foreground import foreground_mask
-from crowdseg_dist.method.paper.patches import DESCRIPTOR_LENGTH, hog, klt_points
+from crowdseg_dist.method.paper.patches import DESCRIPTOR_LENGTH, evenly, hog, klt_points
 from crowdseg_dist.method.size import PersonSize
 from crowdseg_dist.method.views import View
 
-CLUSTERS = 300
+CLUSTERS = 300  # measured: 150 and 500 do about as well
 PATCHES_PER_CLUSTER = 4  # at least, on average
-VOTE_REACH = 0.05  # a patch's vote falls by a factor e for each such step of distance
+VOTE_REACH = 0.02  # a patch's vote falls by a factor e for each such step of distance
 
 # These bound the time that training takes.
 MAX_EXAMPLES = 64
@@ -38,17 +38,17 @@ def train_codebook(examples: Iterable[Example], size: PersonSize) -> Codebook:
     """Cluster the patches on the examples' people, and count where on a person each kind lies."""
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and only needed here
 
-    descriptors, blocks = _sample_patches(examples, size)
+    descriptors, blocks = _sample_patches(examples)
     if len(descriptors) < 2:
         return Codebook(
             np.zeros((0, DESCRIPTOR_LENGTH), np.float32), np.zeros((0, BLOCKS), np.float32)
         )
-    sample = descriptors[_evenly(len(descriptors), MAX_CLUSTERED_PATCHES)]
+    sample = descriptors[evenly(len(descriptors), MAX_CLUSTERED_PATCHES)]
     wanted = min(CLUSTERS, max(1, len(sample) // PATCHES_PER_CLUSTER))
     clusters = fcluster(linkage(sample, "ward"), wanted, "maxclust")
     centres = np.array([sample[clusters == name].mean(axis=0) for name in np.unique(clusters)])
 
-    voters = _evenly(len(descriptors), MAX_VOTING_PATCHES)
+    voters = evenly(len(descriptors), MAX_VOTING_PATCHES)
     distance = distances(descriptors[voters], centres)
     weights = np.exp((distance.min(axis=1, keepdims=True) - distance) / VOTE_REACH)
     votes = weights.T @ np.eye(BLOCKS)[blocks[voters]]
@@ -63,13 +63,13 @@ def distances(descriptors: Floats, centres: Floats) -> Floats:
     return np.asarray(np.sqrt(np.abs(squared, out=squared), out=squared), np.float32)
 
 
-def _sample_patches(examples: Iterable[Example], size: PersonSize) -> tuple[Floats, Integers]:
+def _sample_patches(examples: Iterable[Example]) -> tuple[Floats, Integers]:
     """The descriptors and blocks of examples spread evenly over a stream of unknown length."""
     kept: list[tuple[Floats, Integers]] = []
     stride = 1
     for number, example in enumerate(examples):
         if number % stride == 0:
-            kept.append(_patches_on_people(example, size))
+            kept.append(_patches_on_people(example))
         if len(kept) == MAX_EXAMPLES:
             kept, stride = kept[::2], 2 * stride
     kept.append((np.zeros((0, DESCRIPTOR_LENGTH), np.float32), np.zeros(0, np.int64)))
@@ -77,12 +77,8 @@ def _sample_patches(examples: Iterable[Example], size: PersonSize) -> tuple[Floa
     return np.concatenate(descriptors), np.concatenate(blocks)
 
 
-def _patches_on_people(example: Example, size: PersonSize) -> tuple[Floats, Integers]:
+def _patches_on_people(example: Example) -> tuple[Floats, Integers]:
     luma = example.view.image.luma
     points = klt_points(luma, foreground_mask(example.view))
     owners, blocks = assign(points, example.boxes.reshape(-1, 4))
     return hog(luma, points[owners != NOBODY]), blocks[owners != NOBODY]
-
-
-def _evenly(count: int, most: int) -> Integers:
-    return np.linspace(0, count - 1, min(count, most)).astype(np.int64)

@@ -4,7 +4,10 @@ Boxes are rows of left, top, width and height. The paper gives no depth order: h
 the lower feet is in front.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from numpy.typing import NDArray
 
 from crowdseg_dist.method.compiled import kernel
 from crowdseg_dist.method.frames import Floats, Integers
@@ -12,6 +15,19 @@ from crowdseg_dist.method.frames import Floats, Integers
 BLOCKS = 9  # numbered down the columns, as in the paper's figure 1, but from 0
 TOP_ROW = slice(0, BLOCKS, 3)
 NOBODY = -1
+SCALES = (1.0, 0.9, 0.8)  # the paper's choice of heights, as shares of a candidate's first one
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """The candidates that are still standing."""
+
+    boxes: Floats
+    initial_heights: Floats
+    scores: Floats  # from 0.5, for just enough supporting points, towards 1
+
+    def only(self, kept: NDArray[np.bool_]) -> "Configuration":
+        return Configuration(self.boxes[kept], self.initial_heights[kept], self.scores[kept])
 
 
 @kernel

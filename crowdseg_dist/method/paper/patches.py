@@ -4,36 +4,39 @@ import cv2
 import numpy as np
 
 from crowdseg_dist.method.compiled import kernel
-from crowdseg_dist.method.frames import Floats, Pixels
+from crowdseg_dist.method.frames import Floats, Integers, Pixels
 
 CELL_PX = 8  # the paper's: a patch is 2 x 2 cells of 9 orientation bins
 BINS = 9
 DESCRIPTOR_LENGTH = 4 * BINS
 
-POINT_SPACING_PX = 3
-CORNER_QUALITY = 0.003  # of the strongest corner in the foreground
-MAX_POINTS = 2500
-RIM = np.ones((3, 3), np.uint8)
+POINT_SPACING_PX = 3  # measured: wider spacing loses small people, and closer gains nothing
+CORNER_QUALITY = 0.003  # of the strongest corner nearby; low, so that dark clothes get points
+MAX_POINTS = 3000  # bounds the work on a frame that is all foreground
+MARGIN = np.ones((5, 5), np.uint8)  # the corner measure needs pixels around the foreground
 
 
 def klt_points(luma: Pixels, foreground: Pixels) -> Floats:
-    """Shi-Tomasi corners on the foreground and its rim: x and y, the strongest first."""
-    near = cv2.dilate(foreground, RIM)
-    left, top, width, height = cv2.boundingRect(near)
-    if width == 0:
-        return np.zeros((0, 2), np.float32)
-    mask = cv2.resize(
-        near[top : top + height, left : left + width],
-        (2 * width, 2 * height),
-        interpolation=cv2.INTER_NEAREST,
-    )
-    window = luma[2 * top : 2 * (top + height), 2 * left : 2 * (left + width)]
-    corners = cv2.goodFeaturesToTrack(
-        window, MAX_POINTS, CORNER_QUALITY, POINT_SPACING_PX, mask=mask
-    )
-    if corners is None:
-        return np.zeros((0, 2), np.float32)
-    return np.asarray(corners.reshape(-1, 2) + (2 * left, 2 * top), np.float32)
+    """The x and y of the Shi-Tomasi corners on the foreground, which is half the luma's size."""
+    near = cv2.dilate(foreground, MARGIN)
+    occupied = np.r_[False, near.any(axis=0), False]
+    found = [np.zeros((0, 2), np.float32)]
+    # Most of a picture is background, so only the bands of columns with foreground are searched.
+    for left, right in np.flatnonzero(np.diff(occupied)).reshape(-1, 2):
+        _, top, _, height = cv2.boundingRect(near[:, left:right])
+        mask = foreground[top : top + height, left:right].repeat(2, axis=0).repeat(2, axis=1)
+        band = luma[2 * top : 2 * (top + height), 2 * left : 2 * right]
+        corners = cv2.goodFeaturesToTrack(band, 0, CORNER_QUALITY, POINT_SPACING_PX, mask=mask)
+        if corners is not None:
+            found.append(corners.reshape(-1, 2) + np.array([2 * left, 2 * top], np.float32))
+    points = np.concatenate(found)
+    return points[evenly(len(points), MAX_POINTS)]
+
+
+def evenly(count: int, most: int) -> Integers:
+    """The indices of at most `most` items, spread evenly over `count`."""
+    taken = min(count, most)
+    return np.arange(taken) * count // max(taken, 1)
 
 
 def hog(luma: Pixels, points: Floats) -> Floats:
