@@ -1,0 +1,107 @@
+"""The clock rules: where each recording's frames fall in camera time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowdseg_dist.method.frames import SECOND_US, Integers, Span
+from crowdseg_dist.video.index import ADJOINING_US, Recording, longest_step_us
+
+CATCH_UP_US = 10 * SECOND_US
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Frames of one recording with no gap among them.
+
+    A piece that begins slightly before its predecessor ends is delayed, and then plays fast until
+    it has caught up with its own clock. So no frame is lost, and no delay passes down a chain.
+    """
+
+    recording: Recording
+    first_offset_us: int
+    last_offset_us: int
+    delay_us: int = 0
+
+    @property
+    def period_us(self) -> int:
+        return self.recording.index.period_us
+
+    @property
+    def start_us(self) -> int:
+        return self.recording.start_us + self.first_offset_us + self.delay_us
+
+    @property
+    def last_us(self) -> int:
+        """The time of the last frame."""
+        if self.delay_us:
+            return int(self._times(np.array([self.last_offset_us]))[0])
+        return self.recording.start_us + self.last_offset_us
+
+    @property
+    def stop_us(self) -> int:
+        return self.last_us + self.period_us
+
+    @property
+    def catch_up_us(self) -> int:
+        """How long the delay lasts. No piece plays at more than twice its speed."""
+        length_us = self.last_offset_us - self.first_offset_us
+        return max(min(length_us, CATCH_UP_US), 2 * self.delay_us)
+
+    def adjoins(self, time_us: int) -> bool:
+        """Whether a frame at that later time would follow this piece without a gap."""
+        return time_us - self.last_us <= longest_step_us(self.period_us)
+
+    def frames_in(self, span: Span) -> tuple[int, Integers]:
+        """The ordinal of the first frame in the span, and the times of all that are in it."""
+        offsets = self.recording.index.table.offsets_us
+        origin_us = self.recording.start_us
+        low = max(self.first_offset_us, span.start_us - origin_us - self.delay_us)
+        high = min(self.last_offset_us + 1, span.stop_us - origin_us)
+        first, stop = np.searchsorted(offsets, (low, high))
+        times = self._times(offsets[first:stop])
+        early, late = np.searchsorted(times, (span.start_us, span.stop_us))
+        return int(first + early), times[early:late]
+
+    def _times(self, offsets_us: Integers) -> Integers:
+        times = self.recording.start_us + offsets_us
+        if self.delay_us:
+            to_go_us = np.maximum(self.catch_up_us - (offsets_us - self.first_offset_us), 0)
+            times += self.delay_us * to_go_us // self.catch_up_us
+        return times
+
+
+def place(recordings: Iterable[Recording]) -> list[Piece]:
+    """Pieces in time order that do not overlap. The earlier start wins, then the key."""
+    claims = [Piece(each, *stretch) for each in recordings for stretch in each.index.stretches]
+    claims.sort(key=lambda claim: (claim.start_us, claim.recording.entry.key))
+    pieces = claims[:1]
+    for claim in claims[1:]:
+        if piece := _give_way(claim, pieces[-1]):
+            pieces.append(piece)
+    return pieces
+
+
+def _give_way(claim: Piece, previous: Piece) -> Piece | None:
+    # Half a frame of slack absorbs the rounding of timestamps.
+    free_us = previous.last_us + (previous.period_us + 1) // 2
+    if claim.start_us >= free_us:
+        return claim
+    overlap_us = previous.stop_us - claim.start_us
+    if _repeats(claim.recording, previous.recording):
+        return None
+    if overlap_us <= ADJOINING_US:
+        return replace(claim, delay_us=overlap_us)
+    if claim.last_us < free_us:
+        return None
+    _, times = claim.frames_in(Span(free_us, claim.stop_us))
+    return replace(claim, first_offset_us=int(times[0]) - claim.recording.start_us)
+
+
+def _repeats(later: Recording, earlier: Recording) -> bool:
+    """Whether a recording is another upload of one, under the same time or nearly so."""
+    apart_us = abs(later.start_us - earlier.start_us)
+    if later.entry.key != earlier.entry.key and later.index == earlier.index:
+        return apart_us <= ADJOINING_US and 2 * apart_us < later.index.duration_us
+    return later.entry == earlier.entry and apart_us == 0
