@@ -60,8 +60,9 @@ class FolderStore(Store):
                         with suppress(FileNotFoundError):  # expired since the folder was read
                             yield _entry(key, item.stat())
                 elif item.is_dir() and not self._leads_back(item, folder):
-                    if f"{key}/" > after or after.startswith(f"{key}/"):
-                        yield f"{key}/"
+                    key += "/"
+                    if key > after or after.startswith(key):
+                        yield key
 
     def stat(self, key: str) -> Entry:
         with self._explained("read", key):
@@ -83,20 +84,23 @@ class FolderStore(Store):
 
     def write(self, key: str, data: bytes, expect: Expect | str = ANY) -> str:
         target = self.root / key
-        with self._explained("write", key, reading=False), staged(self._staging(), data) as path:
-            with self._lock():
-                current = self.find(key)
-                if expect is not ANY and expect != (current.etag if current else ABSENT):
-                    raise ConflictError(f"{self.locate(key)} was changed by another run")
-                # The ETag holds the time, and two quick writes can fall in one tick of the clock.
-                now_ns = time.time_ns()
-                for stamp_ns in (now_ns, now_ns + _COARSEST_CLOCK_NS):
-                    os.utime(path, ns=(stamp_ns, stamp_ns))
-                    if current is None or _etag(path.stat()) != current.etag:
-                        break
-                target.parent.mkdir(parents=True, exist_ok=True)
-                path.replace(target)
-                return _etag(target.stat())
+        with (
+            self._explained("write", key, reading=False),
+            staged(self._staging(), data) as path,
+            self._lock(),
+        ):
+            current = self.find(key)
+            if expect is not ANY and expect != (current.etag if current else ABSENT):
+                raise ConflictError(f"{self.locate(key)} was changed by another run")
+            # The ETag holds the time, and two quick writes can fall in one tick of the clock.
+            now_ns = time.time_ns()
+            for stamp_ns in (now_ns, now_ns + _COARSEST_CLOCK_NS):
+                os.utime(path, ns=(stamp_ns, stamp_ns))
+                if current is None or _etag(path.stat()) != current.etag:
+                    break
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+            return _etag(target.stat())
 
     def delete(self, key: str) -> None:
         if self.find(key) is None:
