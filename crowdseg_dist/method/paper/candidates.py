@@ -10,9 +10,10 @@ from crowdseg_dist.method.size import PersonSize
 
 # The paper gives no values for these; they are measured.
 TOP_ROW_CHANCE = 0.28  # that a point lies in block 1, 4 or 7
-FOREGROUND_SHARE = 0.3  # of a box's area
+FOREGROUND_SHARE = 0.33  # of a box's area
+LEGS_SHARE = 0.15  # of its bottom row of blocks
 HEADROOM = 0.06  # of the height, since corners lie inside the outline of a head
-STATURE = 1.05  # of the usual height, since size adjustment can only shrink a box
+STATURE = 1.02  # of the usual height, since size adjustment can only shrink a box
 
 HEIGHT_STEP = 1.25  # one step spans the three heights that size adjustment tries
 HEIGHT_TOLERANCE = 0.1  # of the logarithm of height, around the usual one for a row of feet
@@ -28,7 +29,12 @@ def initial_candidates(
     x, y = heads[head].T
     width = size.aspect * usual
     boxes = np.stack([x - width / 2, y - HEADROOM * usual, width, STATURE * usual], axis=1)
-    boxes = boxes[foreground_share(foreground, boxes) >= FOREGROUND_SHARE]
+    legs = boxes.copy()
+    legs[:, 3] /= 3
+    legs[:, 1] += 2 * legs[:, 3]
+    whole, lower = foreground_share(foreground, np.concatenate([boxes, legs])).reshape(2, -1)
+    cut_off = boxes[:, 1] + boxes[:, 3] > 2 * len(foreground)
+    boxes = boxes[(whole >= FOREGROUND_SHARE) & ((lower >= LEGS_SHARE) | cut_off)]
     return boxes[evenly(len(boxes), MAX_CANDIDATES)]
 
 

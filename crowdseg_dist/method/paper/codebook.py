@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdseg_dist.method.frames import Floats, Integers
-from crowdseg_dist.method.paper.configuration import BLOCKS, NOBODY, assign
+from crowdseg_dist.method.paper.configuration import BLOCKS, assign
 from crowdseg_dist.method.paper.foreground import foreground_mask
 from crowdseg_dist.method.paper.patches import DESCRIPTOR_LENGTH, evenly, hog, klt_points
 from crowdseg_dist.method.size import PersonSize
@@ -15,6 +15,7 @@ from crowdseg_dist.method.views import View
 CLUSTERS = 300  # measured: 150 and 500 do about as well
 PATCHES_PER_CLUSTER = 4  # at least, on average
 VOTE_REACH = 0.02  # a patch's vote falls by a factor e for each such step of distance
+WHOLE_PERSON = 0.7  # of the usual height
 
 # These bound the time that training takes.
 MAX_EXAMPLES = 64
@@ -38,7 +39,7 @@ def train_codebook(examples: Iterable[Example], size: PersonSize) -> Codebook:
     """Cluster the patches on the examples' people, and count where on a person each kind lies."""
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import, and only needed here
 
-    descriptors, blocks = _sample_patches(examples)
+    descriptors, blocks = _sample_patches(examples, size)
     if len(descriptors) < 2:
         return Codebook(
             np.zeros((0, DESCRIPTOR_LENGTH), np.float32), np.zeros((0, BLOCKS), np.float32)
@@ -52,6 +53,8 @@ def train_codebook(examples: Iterable[Example], size: PersonSize) -> Codebook:
     distance = distances(descriptors[voters], centres)
     weights = np.exp((distance.min(axis=1, keepdims=True) - distance) / VOTE_REACH)
     votes = weights.T @ np.eye(BLOCKS)[blocks[voters]]
+    # Every block gets the same say, or a crowd's hidden legs would make every patch a head.
+    votes /= np.maximum(votes.sum(axis=0), 1e-9)
     return Codebook(centres, (votes / votes.sum(axis=1, keepdims=True)).astype(np.float32))
 
 
@@ -63,13 +66,13 @@ def distances(descriptors: Floats, centres: Floats) -> Floats:
     return np.asarray(np.sqrt(np.abs(squared, out=squared), out=squared), np.float32)
 
 
-def _sample_patches(examples: Iterable[Example]) -> tuple[Floats, Integers]:
+def _sample_patches(examples: Iterable[Example], size: PersonSize) -> tuple[Floats, Integers]:
     """The descriptors and blocks of examples spread evenly over a stream of unknown length."""
     kept: list[tuple[Floats, Integers]] = []
     stride = 1
     for number, example in enumerate(examples):
         if number % stride == 0:
-            kept.append(_patches_on_people(example))
+            kept.append(_patches_on_people(example, size))
         if len(kept) == MAX_EXAMPLES:
             kept, stride = kept[::2], 2 * stride
     kept.append((np.zeros((0, DESCRIPTOR_LENGTH), np.float32), np.zeros(0, np.int64)))
@@ -77,8 +80,12 @@ def _sample_patches(examples: Iterable[Example]) -> tuple[Floats, Integers]:
     return np.concatenate(descriptors), np.concatenate(blocks)
 
 
-def _patches_on_people(example: Example) -> tuple[Floats, Integers]:
-    luma = example.view.image.luma
+def _patches_on_people(example: Example, size: PersonSize) -> tuple[Floats, Integers]:
+    luma, boxes = example.view.image.luma, example.boxes.reshape(-1, 4)
     points = klt_points(luma, foreground_mask(example.view))
-    owners, blocks = assign(points, example.boxes.reshape(-1, 4))
-    return hog(luma, points[owners != NOBODY]), blocks[owners != NOBODY]
+    owners, blocks = assign(points, boxes)
+    # A box round part of a person hides those behind it, but its blocks mean something else.
+    usual = size.height_px(boxes[:, 1] + boxes[:, 3], len(luma))
+    whole = boxes[:, 3] >= WHOLE_PERSON * np.exp(-size.spread) * usual
+    chosen = np.isin(owners, np.flatnonzero(whole))
+    return hog(luma, points[chosen]), blocks[chosen]

@@ -7,8 +7,8 @@ from crowdseg_dist.method.paper.configuration import NOBODY, Configuration, assi
 from crowdseg_dist.method.paper.rigid_motion import mean_deviation
 
 # The paper gives no values for these; they are measured.
-DEVIATION_MARGIN = 0.005  # body heights
-HANDED_SHARE = 0.6  # of a box's points, that other boxes must be able to take
+DEVIATION_MARGIN = 0.01  # body heights
+HANDED_SHARE = 0.75  # of a box's points, that other boxes must be able to take
 
 
 def remove_by_coherent_motion(

@@ -5,7 +5,7 @@ import numpy as np
 from crowdseg_dist.method.frames import Floats
 from crowdseg_dist.method.paper.codebook import Codebook, distances
 
-MATCH_DISTANCE = 0.55  # the paper's `th`, for descriptors of unit length
+MATCH_DISTANCE = 0.41  # the paper's `th`, which it does not give; measured
 
 
 def location_tables(descriptors: Floats, codebook: Codebook) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from crowdseg_dist.method.frames import Floats, Pixels
 from crowdseg_dist.method.views import View
 
-LUMA_CHANGE = 24  # grey levels
+LUMA_CHANGE = 24  # grey levels; measured, as is the next
 CHROMA_CHANGE = 10  # levels of U or V
 SPECK = np.ones((2, 2), np.uint8)
 HOLE = np.ones((3, 3), np.uint8)

@@ -20,7 +20,7 @@ def klt_points(luma: Pixels, foreground: Pixels) -> Floats:
     """The x and y of the Shi-Tomasi corners on the foreground, which is half the luma's size."""
     near = cv2.dilate(foreground, MARGIN)
     occupied = np.r_[False, near.any(axis=0), False]
-    found = [np.zeros((0, 2), np.float32)]
+    found: list[Floats] = [np.zeros((0, 2), np.float32)]
     # Most of a picture is background, so only the bands of columns with foreground are searched.
     for left, right in np.flatnonzero(np.diff(occupied)).reshape(-1, 2):
         _, top, _, height = cv2.boundingRect(near[:, left:right])
@@ -28,7 +28,7 @@ def klt_points(luma: Pixels, foreground: Pixels) -> Floats:
         band = luma[2 * top : 2 * (top + height), 2 * left : 2 * right]
         corners = cv2.goodFeaturesToTrack(band, 0, CORNER_QUALITY, POINT_SPACING_PX, mask=mask)
         if corners is not None:
-            found.append(corners.reshape(-1, 2) + np.array([2 * left, 2 * top], np.float32))
+            found.append((corners.reshape(-1, 2) + (2 * left, 2 * top)).astype(np.float32))
     points = np.concatenate(found)
     return points[evenly(len(points), MAX_POINTS)]
 
@@ -40,21 +40,20 @@ def evenly(count: int, most: int) -> Integers:
 
 
 def hog(luma: Pixels, points: Floats) -> Floats:
-    """The 36 values of the 16 x 16 patch around each point, scaled to unit length."""
+    """The 36 values of the 16 x 16 patch around each point, of unit length (HOG's L1-sqrt)."""
     if len(points) == 0:
         return np.zeros((0, DESCRIPTOR_LENGTH), np.float32)
-    side = 2 * CELL_PX + 2  # a pixel more on each side, for the gradients
-    padded = cv2.copyMakeBorder(luma, *[side // 2] * 4, cv2.BORDER_REPLICATE)
+    reach = CELL_PX + 1  # a pixel more on each side, for the gradients
+    padded = cv2.copyMakeBorder(luma, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
     x, y = points.astype(np.int64).T
-    patches = np.lib.stride_tricks.sliding_window_view(padded, (side, side))[y, x]
+    patches = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach, 2 * reach))[y, x]
     dx = np.subtract(patches[:, 1:-1, 2:], patches[:, 1:-1, :-2], dtype=np.float32)
     dy = np.subtract(patches[:, 2:, 1:-1], patches[:, :-2, 1:-1], dtype=np.float32)
     magnitude, angle = cv2.cartToPolar(dx.reshape(len(x), -1), dy.reshape(len(x), -1))
     histograms = np.zeros((len(x), DESCRIPTOR_LENGTH), np.float32)
     _fill_histograms(np.asarray(magnitude, np.float32), np.asarray(angle, np.float32), histograms)
-    return np.asarray(
-        histograms / (np.linalg.norm(histograms, axis=1, keepdims=True) + 1e-3), np.float32
-    )
+    histograms /= histograms.sum(axis=1, keepdims=True) + np.float32(1e-3)
+    return np.sqrt(histograms)
 
 
 @kernel

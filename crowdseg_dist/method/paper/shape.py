@@ -9,7 +9,7 @@ from crowdseg_dist.method.paper.configuration import NOBODY, SCALES, Configurati
 FIRST_SUPPORT = 2  # the paper's: the supporting points that a box needs in the first pass
 # Later passes ask for more. Both values are measured.
 LEAST_SUPPORT = 8  # points
-SUPPORT_SHARE = 0.13  # of the points that the box would hold if it were all foreground
+SUPPORT_SHARE = 0.12  # of the points that the box would hold if it were all foreground
 MAX_PASSES = 10
 
 
@@ -26,7 +26,7 @@ def settle(
     points: Floats, tables: Floats, foreground: Pixels, crowd: Configuration
 ) -> Configuration:
     """Adjust sizes and remove redundant candidates until nothing changes."""
-    points_per_px = len(points) / max(4 * np.count_nonzero(foreground), 1)
+    points_per_px = len(points) / max(4 * int(np.count_nonzero(foreground)), 1)
     for _ in range(MAX_PASSES):
         filled = points_per_px * crowd.boxes[:, 2] * crowd.initial_heights
         needed = np.maximum(SUPPORT_SHARE * filled, LEAST_SUPPORT).astype(np.float32)

@@ -6,7 +6,7 @@ from crowdseg_dist.method.frames import Floats
 from crowdseg_dist.method.paper.configuration import SCALES, Configuration, assign
 from crowdseg_dist.method.paper.rigid_motion import mean_deviation
 
-LARGE_DEVIATION = 0.1  # body heights; measured, and conservative as the paper asks
+LARGE_DEVIATION = 0.25  # body heights; measured, and conservative as the paper asks
 
 
 def remove_by_upper_body(crowd: Configuration, positions: Floats, paths: Floats) -> Configuration:
