@@ -1,18 +1,17 @@
 """Opening a file with FFmpeg, safely, and demuxing it."""
 
 from collections.abc import Iterator
-from typing import BinaryIO, TypeAlias, cast
+from typing import Any, BinaryIO, TypeAlias, cast
 
 import av
 from av.container import Flags, InputContainer
 from av.stream import Discard
-from av.video.stream import VideoStream
 
 from crowdseg_dist.pulse import beat
 from crowdseg_dist.video.fetching import RangedFile
 from crowdseg_dist.video.index import MAX_FRAME_PIXELS
 
-VideoPacket: TypeAlias = "av.Packet[VideoStream]"
+VideoPacket: TypeAlias = "av.Packet[Any]"
 
 RAW_STREAMS = ("h264", "hevc", "m4v", "mjpeg", "mpegvideo")
 BYTE_STREAMS = ("mpegts", "mpeg", *RAW_STREAMS)  # these can be entered at any byte
@@ -36,7 +35,7 @@ def open_container(file: RangedFile, container: str | None, **options: str) -> I
         )
     finally:
         file.raise_failure()
-    opened.flags &= ~Flags.gen_pts.value  # guessed timestamps would pass for real ones
+    opened.flags &= ~cast("int", Flags.gen_pts.value)  # guessed timestamps would pass for real ones
     return opened
 
 
@@ -50,7 +49,7 @@ def demux(container: InputContainer, stream: int, file: RangedFile) -> Iterator[
             file.raise_failure()
             beat()
             if packet.size:
-                yield cast("VideoPacket", packet)
+                yield packet
     except IndexError:  # PyAV's, at the end of a file in which a new stream appeared
         return
     finally:

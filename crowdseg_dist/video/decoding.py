@@ -38,26 +38,32 @@ class Decoder:
         self._packets.close()
 
     def pictures(self, first: int, likely_stop: int) -> Iterator[tuple[int, Picture]]:
-        """Ordinals and pictures from `first` to the end; those to `likely_stop` are fetched early."""
-        key, back = self._key_before(first), 1
+        """Ordinals and pictures from `first` on. Those before `likely_stop` are fetched early."""
+        key, back = self._key_before(first), 0
         while True:
-            pictures = self._decode(self._packet_of(key), self._packet_after(likely_stop))
+            pictures = self._decode(self._packet_of(key - back), self._packet_after(likely_stop))
             opening = list(islice(pictures, 1))
-            # A keyframe may only begin a gradual refresh, or lack its codec's parameters.
-            if key <= 0 or (opening and opening[0][0] <= first and (back > 1 or _whole(opening))):
+            in_time = bool(opening) and opening[0][0] <= first
+            # A keyframe may lack its codec's parameters, or only begin a gradual refresh, whose
+            # pictures are not exact until a second one has passed.
+            if key <= back or (in_time and (back or _whole(opening))):
                 break
-            key, back = key - back, 2 * back
+            back = 2 * back + 2
         yield from (item for item in chain(opening, pictures) if item[0] >= first)
 
     def expect_pictures(self, first: int, likely_stop: int) -> None:
         start = self._packet_of(self._key_before(first))
         self._packets.expect(start, self._packet_after(likely_stop))
 
-    def picture(self, ordinal: int) -> Picture | None:
-        """One picture, from its own packet alone if it is a keyframe."""
-        for packet in self._table.keyframes[self._key_ordinals == ordinal].tolist():
-            if _whole(alone := list(self._decode(packet, packet + 1, count=1))):
-                return alone[0][1]
+    def picture(self, ordinal: int, *, exact: bool) -> Picture | None:
+        """One picture, from its own packet alone if it is a keyframe.
+
+        Where timestamps follow the file's order, that picture may be a frame or two late.
+        """
+        if not (exact and self._index.timed_in_file_order):
+            for packet in self._table.keyframes[self._key_ordinals == ordinal].tolist():
+                if _whole(alone := list(self._decode(packet, packet + 1, count=1))):
+                    return alone[0][1]
         found, picture = next(self.pictures(ordinal, ordinal + 1), (HIDDEN, None))
         return picture if found == ordinal else None
 

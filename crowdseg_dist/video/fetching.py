@@ -64,6 +64,10 @@ class RangedFile:
         """Say that this range will be read through, so that it comes in large blocks, and early."""
         self._planned = range(start, min(stop, self._entry.size))
 
+    def expect(self, position: int) -> None:
+        """Start fetching what a read at this position will need."""
+        self._fetcher.expect(self._entry, *self._block_at(position))
+
     def raise_failure(self) -> None:
         if self._failure is not None:
             raise self._failure
@@ -81,7 +85,7 @@ class RangedFile:
         if self._failure is not None or not 0 <= self._position < self._entry.size:
             return b""
         try:
-            hollow = min(size, self.hollow_until - self._position)
+            hollow = min(size, min(self.hollow_until, self._entry.size) - self._position)
             data = bytes(hollow) if hollow > 0 else self._part(self._position, size)
         except BaseException as failure:  # Ctrl-C too
             self._failure = failure
@@ -98,18 +102,25 @@ class RangedFile:
         return self._position
 
     def _part(self, position: int, size: int) -> bytes:
-        length = _JUMP_BYTES if position else _HEAD_BYTES
         for start, block in self._blocks:
             if start <= position < start + len(block):
-                return block[position - start : position - start + size]
-            if position == start + len(block):
-                length = min(2 * len(block), BLOCK_BYTES)
-        start, stop = position, min(position + length, self._entry.size)
-        if self._entry.size <= _SMALL_FILE_BYTES:
-            start, stop = 0, self._entry.size
-        elif position in self._planned:
-            stop = min(max(stop, self._planned.stop), start + BLOCK_BYTES)
-            self._fetcher.expect(self._entry, stop, min(self._planned.stop, stop + BLOCK_BYTES))
-        block = self._fetcher.read(self._entry, start, stop)
-        self._blocks.append((start, block))
+                break
+        else:
+            start, stop = self._block_at(position)
+            if stop in self._planned and start in self._planned:
+                self.expect(stop)
+            block = self._fetcher.read(self._entry, start, stop)
+            self._blocks.append((start, block))
         return block[position - start : position - start + size]
+
+    def _block_at(self, position: int) -> tuple[int, int]:
+        if self._entry.size <= _SMALL_FILE_BYTES:
+            return 0, self._entry.size
+        length = _JUMP_BYTES if position else _HEAD_BYTES
+        if position in self._planned:
+            length = max(length, self._planned.stop - position)
+        else:
+            for start, block in self._blocks:
+                if position == start + len(block) and start not in self._planned:
+                    length = 2 * len(block)
+        return position, min(position + min(length, BLOCK_BYTES), self._entry.size)

@@ -29,7 +29,8 @@ class Packets(ABC):
     def read(self, first: int, likely_stop: int) -> Iterator[VideoPacket]:
         """Packets from `first` to the end. Those before `likely_stop` are fetched early."""
 
-    def expect(self, first: int, likely_stop: int) -> None:  # noqa: B027
+    @abstractmethod
+    def expect(self, first: int, likely_stop: int) -> None:
         """Start fetching for a `read` with these arguments."""
 
     def close(self) -> None:  # noqa: B027
@@ -81,9 +82,7 @@ class _Demuxed(Packets):
 
     def read(self, first: int, likely_stop: int) -> Iterator[VideoPacket]:
         positions, sizes = self._table.positions, self._table.sizes
-        # A packet is complete only once the one after it has begun.
-        later = positions[likely_stop + 1 :]
-        stop_byte = int(later[np.argmax(later >= 0)]) if (later >= 0).any() else self._entry.size
+        stop_byte = self._byte_after(likely_stop)
         placed = np.flatnonzero(positions[: first + 1] >= 0)
         with suppress(av.FFmpegError):  # where the probe stopped too
             if self._index.container in BYTE_STREAMS and len(placed) > 2:
@@ -102,15 +101,28 @@ class _Demuxed(Packets):
             packets = demux(self._open(stop_byte), self._index.stream, self._file)
             yield from islice(packets, first, None)
 
+    def expect(self, first: int, likely_stop: int) -> None:
+        if first == 0:  # as for each of many short files
+            self._planned_file(self._byte_after(likely_stop)).expect(0)
+
     def close(self) -> None:
         if self._container is not None:
             self._container.close()
             self._container = None
 
+    def _byte_after(self, stop: int) -> int:
+        """A packet is complete only once the one after it has begun."""
+        later = self._table.positions[stop + 1 : stop + _WINDOW_PACKETS]
+        return int(next(iter(later[later >= 0]), self._entry.size))
+
+    def _planned_file(self, stop_byte: int) -> RangedFile:
+        file = RangedFile(self._fetcher, self._entry)
+        file.plan(0, stop_byte)
+        return file
+
     def _open(self, stop_byte: int) -> InputContainer:
         self.close()
-        self._file = RangedFile(self._fetcher, self._entry)
-        self._file.plan(0, stop_byte)
+        self._file = self._planned_file(stop_byte)
         # The index has what FFmpeg would otherwise decode seconds of video to learn.
         hurry = {"analyzeduration": "1", "fpsprobesize": "0", "skip_frame": "all"}
         self._container = open_container(self._file, self._index.container, **hurry)

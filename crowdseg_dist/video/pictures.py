@@ -50,5 +50,6 @@ class VideoFrame:
 
 def _view(plane: VideoPlane) -> Pixels:
     stride = plane.line_size
-    rows = np.frombuffer(plane, np.uint8).reshape(-1, abs(stride))[:, : plane.width]
+    flat: Pixels = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+    rows = flat.reshape(-1, abs(stride))[:, : plane.width]
     return rows if stride > 0 else rows[::-1].copy()

@@ -102,6 +102,5 @@ def _give_way(claim: Piece, previous: Piece) -> Piece | None:
 def _repeats(later: Recording, earlier: Recording) -> bool:
     """Whether a recording is another upload of one, under the same time or nearly so."""
     apart_us = abs(later.start_us - earlier.start_us)
-    if later.entry.key != earlier.entry.key and later.index == earlier.index:
-        return apart_us <= ADJOINING_US and 2 * apart_us < later.index.duration_us
-    return later.entry == earlier.entry and apart_us == 0
+    nearly = apart_us <= ADJOINING_US and 2 * apart_us < later.index.duration_us
+    return nearly and later is not earlier and later.index == earlier.index

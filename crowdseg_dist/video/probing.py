@@ -19,6 +19,8 @@ from crowdseg_dist.video.index import HIDDEN, Codec, PacketTable, VideoIndex
 
 _DEFAULT_FPS = 25  # FFmpeg's, for a stream that states no rate and has no timestamps
 _LONGEST_PACKET_HEADER = 512
+_SMALLEST_KEYFRAME = 16  # bytes; Xvid flags its empty placeholders as keyframes
+_UNPARSED = ("h264", "hevc", "av1", "mpeg4", "mjpeg")  # FFmpeg never re-cuts their MP4 samples
 _KEY, _DISCARD = 1, 2
 
 
@@ -72,6 +74,7 @@ class _Scan:
         self._first: av.VideoFrame | None = None
         self._nominal_step = 0
         self._samples = self._sample_table()
+        self._whole_samples = self.format == "mov" and decoder.codec.canonical_name in _UNPARSED
         self._codec = Codec(
             decoder.name,
             decoder.codec_tag if self.format in ("avi", "mov") else "",
@@ -119,7 +122,7 @@ class _Scan:
                 or f"{self.damage or 'the video is damaged'}: no frame can be decoded"
             )
         positions, headers, sizes, pts, dts, flags = np.array(self._rows).reshape(-1, 6).T
-        is_key = flags & _KEY > 0
+        is_key = (flags & _KEY > 0) & (sizes >= _SMALLEST_KEYFRAME)
         if self._file.hollow_until:  # FFmpeg judged those packets by their zeros
             is_key[positions < self._file.hollow_until] = False
             is_key |= np.isin(positions, self._samples[self._samples[:, 2] > 0, 0])
@@ -159,8 +162,9 @@ class _Scan:
         unknown = np.full_like(pts, timing.MISSING)
         if self.format in RAW_STREAMS:  # whatever FFmpeg says here, it guessed
             pts = dts = unknown
-        elif self.format == "avi":
-            pts = unknown
+        elif self.format == "avi":  # a picture is shown when a later packet pushes it out
+            depth = self._codec.reorder_depth
+            pts, dts = unknown, np.append(dts, np.full(depth, timing.MISSING))[depth:]
         elif self.format == "dhav":
             dts = pts
         free_running = self.format in ("mpegts", "mpeg", "dhav", "flv")
@@ -182,8 +186,9 @@ class _Scan:
             return
         if frames:
             self._first = frames[0]
-            # The rest of an MP4's timing is in its header: let FFmpeg demux it from zeros.
-            self._file.hollow_until = int(self._samples[:, 1].max(initial=0))
+            if self._whole_samples:
+                # The rest of an MP4's timing is in its header: let FFmpeg demux it from zeros.
+                self._file.hollow_until = int(self._samples[:, 1].max(initial=0))
 
     def _header_bytes(self, packet: VideoPacket) -> int:
         """How far the packet's bytes lie past its stated position, if they are there at all."""
@@ -193,7 +198,7 @@ class _Scan:
             packet.has_sidedata("new_extradata") or packet.has_sidedata("palette")
         ):
             found = -1
-        elif self.format == "mov":
+        elif self._whole_samples:
             return 0
         else:
             near = self._file.peek(packet.pos, packet.size + _LONGEST_PACKET_HEADER)

@@ -19,6 +19,8 @@ from crowdseg_dist.video.pictures import VideoFrame
 from crowdseg_dist.video.placement import Piece
 from crowdseg_dist.video.timeline import Timeline
 
+_FETCH_AHEAD_FRAMES = 500  # this near the end of a file, the next one is asked for
+
 
 @dataclass
 class _Visit:
@@ -86,8 +88,8 @@ class ClipReader:
         """Fill `lead`. Returns the frame after it, and whether reading began early enough."""
         lead.clear()
         seams.clear()
-        count, bounded = 0, False
-        for frame in frames:
+        bounded = False
+        for count, frame in enumerate(frames):
             if frame.time_us >= self._span.start_us:
                 return frame, bounded or frame.after_gap or count > self._context
             if frame.after_gap:
@@ -95,7 +97,6 @@ class ClipReader:
                 bounded = True
             seams.see(frame)
             lead.append(frame)
-            count += 1
         return None, True
 
     def _analysed(self, fetcher: Fetcher, likely: Span, limit_us: int) -> Generator[VideoFrame]:
@@ -121,7 +122,6 @@ class ClipReader:
             stop, likely_stop = first + len(times), _likely_stop(first, times, likely)
             with Decoder(fetcher, piece.recording) as decoder:
                 self._visits.append(visit := _Visit(piece, refused=decoder.refused))
-                decoder.expect_pictures(first, likely_stop)
                 for ordinal, picture in decoder.pictures(first, likely_stop):
                     if ordinal >= stop:
                         break
@@ -191,9 +191,6 @@ class ClipReader:
                     end_us = decoded_us + piece.period_us
                     gap_from_us = decoded_us + longest_step_us(piece.period_us)
         return end_us
-
-
-_FETCH_AHEAD_FRAMES = 500
 
 
 def _likely_stop(first: int, times: Integers, likely: Span) -> int:

@@ -11,7 +11,7 @@ from crowdseg_dist.video.placement import Piece
 from crowdseg_dist.video.timeline import Timeline
 
 
-def frames_at(timeline: Timeline, times: Iterable[int]) -> Iterator[VideoFrame]:
+def frames_at(timeline: Timeline, times: Iterable[int], *, exact: bool) -> Iterator[VideoFrame]:
     wanted: list[tuple[Piece, int, int]] = []
     for time_us in sorted({int(time_us) for time_us in times}):
         instant = Span(time_us, time_us + 1)
@@ -27,6 +27,6 @@ def frames_at(timeline: Timeline, times: Iterable[int]) -> Iterator[VideoFrame]:
                 for _, ordinal, time_us in group:
                     if following := next(upcoming, None):
                         Decoder(fetcher, following[0].recording).expect_picture(following[1])
-                    if (picture := decoder.picture(ordinal)) is not None:
+                    if (picture := decoder.picture(ordinal, exact=exact)) is not None:
                         turns = piece.recording.index.quarter_turns
                         yield VideoFrame(picture, turns, time_us, after_gap=True)

@@ -24,7 +24,7 @@ def open_video(path_or_uri: str | os.PathLike[str], fps: float | None = None) ->
 def numbered_frames(video: Timeline, numbers: Iterable[int]) -> Iterator[tuple[int, VideoFrame]]:
     """Frames by their numbers in a sequential decode, in order, leaving out those past the end.
 
-    It decodes up to the last one. With a row's offset, `video.keyframes([offset_us])` is quicker.
+    It decodes up to the last one. With a row's offset, `video.frames_at([offset_us])` is quicker.
     """
     wanted = set(numbers)
     every_frame = Timeline(video.store, {piece.recording for piece in video.pieces})

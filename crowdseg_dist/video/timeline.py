@@ -21,7 +21,7 @@ _ROUNDING_US = 1000  # a frame stamped this little before a slot belongs to it
 
 
 class Timeline:
-    """Recordings placed by the clock rules. Picklable; only `read` and `keyframes` do I/O.
+    """Recordings placed by the clock rules. Picklable; only decoding does I/O.
 
     With `fps`, camera time is cut into slots of 1 / fps, and the first frame of each is analysed.
     """
@@ -110,13 +110,16 @@ class Timeline:
         return ClipReader(self, span, context)
 
     def keyframes(self, times: Iterable[int]) -> Iterator["VideoFrame"]:
-        """The frames at these times, in time order, leaving out any that cannot be decoded.
-
-        Any frame's exact time will do, but one not from `keyframe_times` costs a group of pictures.
-        """
+        """The pictures at some of `keyframe_times`, in order, but for any that are damaged."""
         from crowdseg_dist.video.samples import frames_at
 
-        return frames_at(self, times)
+        return frames_at(self, times, exact=False)
+
+    def frames_at(self, times: Iterable[int]) -> Iterator["VideoFrame"]:
+        """The frames at exactly these times, in order. Each costs up to a group of pictures."""
+        from crowdseg_dist.video.samples import frames_at
+
+        return frames_at(self, times, exact=True)
 
     def pieces_in(self, span: Span) -> list[Piece]:
         first = bisect_right(self.pieces, span.start_us, key=lambda piece: piece.stop_us)

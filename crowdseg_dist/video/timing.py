@@ -84,5 +84,9 @@ def _filled(stamps: Integers, nominal_step: int) -> Integers:
     if not len(known):
         return packets * nominal_step
     step = _usual_step(stamps[known], np.diff(known)) or nominal_step
-    nearest = known[np.maximum(np.searchsorted(known, packets, "right") - 1, 0)]
-    return stamps[nearest] + (packets - nearest) * step
+    drift = stamps[known] - known * step
+    if (
+        2 < len(known) < len(stamps) // 2
+    ):  # a sparse timestamp may land on the packet beside its own
+        drift[1:-1] = np.sort([drift[:-2], drift[1:-1], drift[2:]], axis=0)[1]
+    return drift[np.maximum(np.searchsorted(known, packets, "right") - 1, 0)] + packets * step
