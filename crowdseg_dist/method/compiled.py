@@ -5,17 +5,26 @@ from typing import ParamSpec, TypeVar, cast
 
 import cv2
 import numba
-import scipy.linalg.cython_blas  # noqa: F401  Numba's BLAS must be loaded before it can be limited
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Compile a function on first use, and keep the machine code on disk."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     return cast("Callable[Parameters, Result]", compiled)
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Ray shares arrays read-only, and Numba would compile again for each mix of the two kinds."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def use_one_thread() -> None:

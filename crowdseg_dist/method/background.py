@@ -1,0 +1,174 @@
+"""What a camera sees when nobody is there, from a few pictures spread over some minutes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crowdseg_dist.method.cells import Layer
+from crowdseg_dist.method.compiled import kernel, read_only
+from crowdseg_dist.method.detection import Detector
+from crowdseg_dist.method.frames import Floats, Pixels
+from crowdseg_dist.method.health import Status, exposure_status, thumbnail, view_status
+from crowdseg_dist.method.views import Planes, resized
+
+LEAST_SAMPLES = 3  # a median of fewer would keep the people in it
+SAME_LIGHT = 5.0  # grey levels left over most of the picture once exposure is matched
+SURE_SCORE = 0.4
+GHOST_TRIALS = 3
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The background under one lighting, in one view."""
+
+    background: Planes
+    small: Pixels
+
+
+def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
+    """One background for each lighting and view that enough of the samples show."""
+    smalls = [thumbnail(sample.luma) for sample in samples]
+    left = [index for index, small in enumerate(smalls) if exposure_status(small) == Status.OK]
+    groups = []
+    while left:
+        alike = [[i for i in left if _same_scene(smalls[i], smalls[seed])] for seed in left[::4]]
+        groups.append(max(alike, key=len))
+        left = [index for index in left if index not in groups[-1]]
+    kept = [group for group in groups if len(group) >= LEAST_SAMPLES]
+    if groups and not kept:
+        kept = [[index for group in groups for index in group]]
+    scenes = []
+    for group in kept:
+        usual = _median([smalls[index] for index in group])
+        matched = [_relit(samples[i], _match_light(smalls[i], usual)) for i in group]
+        background = _without_people(matched, detector)
+        scenes.append(Scene(background, thumbnail(background.luma)))
+    return scenes
+
+
+def background_for(image: Planes, scenes: Sequence[Scene]) -> tuple[Status, Planes]:
+    """The background that fits a picture best, at its exposure, and whether it can be counted."""
+    small = thumbnail(image.luma)
+    if (status := exposure_status(small)) != Status.OK or not scenes:
+        return status or Status.BLINDED, image
+    fits = [(view_status(small, s.small), _match_light(s.small, small), s) for s in scenes]
+    status, light, scene = min(fits, key=lambda fit: (fit[0] != Status.OK, fit[1].error))
+    return status, _relit(scene.background, light)
+
+
+@dataclass(frozen=True)
+class _Light:
+    gain: float
+    offset: float
+    error: float
+
+
+def _match_light(source: Pixels, target: Pixels) -> _Light:
+    return _Light(*_fit_line(read_only(source), read_only(target)))
+
+
+def _same_scene(small: Pixels, other: Pixels) -> bool:
+    light = _match_light(small, other)
+    alike = light.error < SAME_LIGHT and 0.6 < light.gain < 1.6
+    return alike and view_status(small, other) == Status.OK
+
+
+def _relit(picture: Planes, light: _Light) -> Planes:
+    levels = np.arange(256)
+    table = levels * light.gain + light.offset
+    if np.abs(table - levels)[30:220].max() < 3:
+        return picture
+    tint = (levels - 128) * light.gain + 128
+    luma, chroma = (np.rint(line).clip(0, 255).astype(np.uint8) for line in (table, tint))
+    return Planes(
+        np.asarray(cv2.LUT(picture.luma, luma)), np.asarray(cv2.LUT(picture.chroma, chroma))
+    )
+
+
+@kernel
+def _fit_line(source: Pixels, target: Pixels) -> tuple[float, float, float]:
+    """Gain and offset from one picture to another, heedless of people, and the usual error."""
+    gain, offset, error = 1.0, 0.0, 0.0
+    for tolerance in (40.0, 20.0, 8.0, 4.0, 4.0):
+        total = sum_x = sum_y = sum_xx = sum_xy = spread = 0.0
+        for row in range(0, source.shape[0], 3):
+            for column in range(0, source.shape[1], 3):
+                x, y = float(source[row, column]), float(target[row, column])
+                miss = abs(y - gain * x - offset)
+                weight = 1 / (1 + (miss / tolerance) ** 2) ** 2
+                total, sum_x, sum_y = total + weight, sum_x + weight * x, sum_y + weight * y
+                sum_xx, sum_xy = sum_xx + weight * x * x, sum_xy + weight * x * y
+                spread += min(miss, 10.0)
+        mean_x, mean_y = sum_x / total, sum_y / total
+        # The added constant holds the gain near one where a flat picture says nothing about it.
+        gain = (sum_xy / total - mean_x * mean_y + 1) / (sum_xx / total - mean_x**2 + 1)
+        offset, error = mean_y - gain * mean_x, spread * 9 / source.size
+    return gain, offset, error
+
+
+def _without_people(samples: Sequence[Planes], detector: Detector) -> Planes:
+    """The median, taken again without the pixels where people were found."""
+    rough = _median_planes(samples)
+    hidden = [np.zeros_like(sample.luma) for sample in samples]
+    unexplained = []
+    for sample, mask in zip(samples, hidden, strict=True):
+        found = detector(Layer(sample, rough, sample.luma))
+        for box in found.boxes[found.scores > SURE_SCORE]:
+            mask[_window(box)] = 255
+        change = cv2.subtract(cv2.absdiff(sample.luma, rough.luma), mask)
+        unexplained.append(thumbnail(np.asarray(change)).astype(np.float32) - 6)
+
+    # Whoever stood there most of the time is in the median. With the roles swapped, the network
+    # finds them in it, against a sample from when they were away.
+    left = np.array(unexplained).clip(0)
+    for _ in range(GHOST_TRIALS):
+        away = int(left.sum(axis=(1, 2)).argmax())
+        if not left[away].any():
+            break
+        left = (left - left[away]).clip(0)
+        found = detector(Layer(rough, samples[away], rough.luma))
+        for box in found.boxes[found.scores > SURE_SCORE]:
+            window = _window(box)
+            gaps = [cv2.norm(s.luma[window], rough.luma[window], cv2.NORM_L1) for s in samples]
+            for mask, gap in zip(hidden, gaps, strict=True):
+                if gap < 0.6 * gaps[away]:
+                    mask[window] = 255
+    return _median_planes(samples, hidden)
+
+
+def _window(box: Floats) -> tuple[slice, slice]:
+    margin = 0.04 * box[3]
+    left, top = np.maximum(box[:2] - margin, 0).astype(int)
+    right, bottom = np.maximum(box[:2] + box[2:] + margin + 1, 1).astype(int)
+    return slice(top, bottom), slice(left, right)
+
+
+def _median_planes(samples: Sequence[Planes], hidden: Sequence[Pixels] = ()) -> Planes:
+    halves = [resized(mask, *samples[0].chroma.shape[:2]) > 127 for mask in hidden]
+    return Planes(
+        _median([sample.luma for sample in samples], hidden),
+        _median([s.chroma for s in samples], [np.dstack([h, h]) * np.uint8(255) for h in halves]),
+    )
+
+
+def _median(pictures: Sequence[Pixels], hidden: Sequence[Pixels] = ()) -> Pixels:
+    """Each pixel's median over the pictures that do not hide it, or over all if all do."""
+    stack = [picture.copy() for picture in pictures]
+    if hidden:
+        # Hidden values become black and white by turns, which leaves the rest in the middle.
+        sometimes_seen = ~np.bitwise_and.reduce(hidden)
+        filler = np.zeros_like(stack[0])
+        for picture, mask in zip(stack, hidden, strict=True):
+            mask = mask & sometimes_seen
+            picture[:] = picture & ~mask | filler & mask
+            filler ^= mask
+    # Sorting whole pictures against each other is many times quicker than sorting each pixel.
+    spare = np.empty_like(stack[0])
+    for done in range(len(stack) // 2 + 1):
+        for index in range(done + 1, len(stack)):
+            np.minimum(stack[done], stack[index], out=spare)
+            np.maximum(stack[done], stack[index], out=stack[index])
+            stack[done], spare = spare, stack[done]
+    return stack[len(stack) // 2]
