@@ -28,7 +28,7 @@ def klt_points(luma: Pixels, foreground: Pixels) -> Floats:
         band = luma[2 * top : 2 * (top + height), 2 * left : 2 * right]
         corners = cv2.goodFeaturesToTrack(band, 0, CORNER_QUALITY, POINT_SPACING_PX, mask=mask)
         if corners is not None:
-            found.append((corners.reshape(-1, 2) + (2 * left, 2 * top)).astype(np.float32))
+            found.append(np.add(corners.reshape(-1, 2), [2 * left, 2 * top], dtype=np.float32))
     points = np.concatenate(found)
     return points[evenly(len(points), MAX_POINTS)]
 

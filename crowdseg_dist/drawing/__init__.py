@@ -1,0 +1,1 @@
+"""Pictures of results, of the paper's stages, and of a camera's zones and lines."""
