@@ -104,6 +104,7 @@ class Recording:
     entry: Entry
     start_us: int
     index: VideoIndex
+    backup: bool = False  # a second stream, used only where the camera has no other footage
 
     @property
     def stop_us(self) -> int:

@@ -1,5 +1,6 @@
 """The clock rules: where each recording's frames fall in camera time."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -75,12 +76,44 @@ class Piece:
 def place(recordings: Iterable[Recording]) -> list[Piece]:
     """Pieces in time order that do not overlap. The earlier start wins, then the key."""
     claims = [Piece(each, *stretch) for each in recordings for stretch in each.index.stretches]
+    pieces = _settle([claim for claim in claims if not claim.recording.backup])
+    backups = [claim for claim in claims if claim.recording.backup]
+    if fillers := [part for claim in backups for part in _uncovered(claim, pieces)]:
+        return _settle([replace(piece, delay_us=0) for piece in pieces] + fillers)
+    return pieces
+
+
+def overlapping(pieces: list[Piece], span: Span) -> list[Piece]:
+    """Those of some placed pieces that reach into the span."""
+    first = bisect_right(pieces, span.start_us, key=lambda piece: piece.stop_us)
+    return pieces[first : bisect_left(pieces, span.stop_us, key=lambda piece: piece.start_us)]
+
+
+def _settle(claims: list[Piece]) -> list[Piece]:
     claims.sort(key=lambda claim: (claim.start_us, claim.recording.entry.key))
     pieces = claims[:1]
     for claim in claims[1:]:
         if piece := _give_way(claim, pieces[-1]):
             pieces.append(piece)
     return pieces
+
+
+def _uncovered(claim: Piece, pieces: list[Piece]) -> list[Piece]:
+    """The parts of a claim outside the pieces, but for slivers within the error of a name."""
+    rivals = overlapping(pieces, Span(claim.start_us, claim.stop_us))
+    if not rivals:
+        return [claim]
+    starts = [claim.start_us, *(rival.stop_us for rival in rivals)]
+    stops = [*(rival.start_us for rival in rivals), claim.stop_us]
+    holes = [
+        hole for hole in map(Span, starts, stops) if hole.stop_us - hole.start_us > ADJOINING_US
+    ]
+    return [part for hole in holes if (part := _cut(claim, hole))]
+
+
+def _cut(claim: Piece, span: Span) -> Piece | None:
+    offsets = claim.frames_in(span)[1] - claim.recording.start_us
+    return Piece(claim.recording, int(offsets[0]), int(offsets[-1])) if len(offsets) else None
 
 
 def _give_way(claim: Piece, previous: Piece) -> Piece | None:
@@ -93,10 +126,7 @@ def _give_way(claim: Piece, previous: Piece) -> Piece | None:
         return None
     if overlap_us <= ADJOINING_US:
         return replace(claim, delay_us=overlap_us)
-    if claim.last_us < free_us:
-        return None
-    _, times = claim.frames_in(Span(free_us, claim.stop_us))
-    return replace(claim, first_offset_us=int(times[0]) - claim.recording.start_us)
+    return _cut(claim, Span(free_us, claim.stop_us)) if claim.last_us >= free_us else None
 
 
 def _repeats(later: Recording, earlier: Recording) -> bool:

@@ -1,7 +1,6 @@
 """One camera's recordings as a single stream of timed frames."""
 
 import copy
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import numpy as np
 from crowdseg_dist.method.frames import CONTEXT_FRAMES, SECOND_US, Integers, Span
 from crowdseg_dist.storage import Store
 from crowdseg_dist.video.index import Recording, longest_step_us
-from crowdseg_dist.video.placement import Piece, place
+from crowdseg_dist.video.placement import CATCH_UP_US, Piece, overlapping, place
 
 if TYPE_CHECKING:
     from crowdseg_dist.video.pictures import VideoFrame
@@ -79,7 +78,7 @@ class Timeline:
         reach = self.with_context(span, context)
         found = []
         previous = None
-        for piece in self.pieces_in(Span(reach.start_us - 20 * SECOND_US, reach.stop_us)):
+        for piece in self.pieces_in(Span(reach.start_us - 2 * CATCH_UP_US, reach.stop_us)):
             if len(piece.frames_in(reach)[1]):
                 delayed = piece.delay_us and reach.start_us < piece.start_us + piece.catch_up_us
                 if context and delayed and previous:
@@ -122,9 +121,7 @@ class Timeline:
         return frames_at(self, times, exact=True)
 
     def pieces_in(self, span: Span) -> list[Piece]:
-        first = bisect_right(self.pieces, span.start_us, key=lambda piece: piece.stop_us)
-        stop = bisect_left(self.pieces, span.stop_us, key=lambda piece: piece.start_us)
-        return self.pieces[first:stop]
+        return overlapping(self.pieces, span)
 
     def slots(self, times_us: Integers) -> Integers:
         """The slot of each time. Without `fps` every frame has its own."""

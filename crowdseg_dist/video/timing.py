@@ -9,6 +9,7 @@ from crowdseg_dist.method.frames import HOUR_US, SECOND_US, Integers
 from crowdseg_dist.video.index import HIDDEN, longest_step_us
 
 MISSING = np.iinfo(np.int64).min
+_LONGEST_PERIOD_US = 60 * SECOND_US  # no frame stands for longer
 REORDER_LIMIT = 16  # no codec holds more pictures back
 
 
@@ -17,7 +18,7 @@ def packet_stamps(
 ) -> Integers:
     """Timestamps in ticks with none missing and no restart.
 
-    `free_running` containers carry an encoder's clock, which may leap forward too.
+    `free_running` containers carry an encoder's clock, so a shorter leap counts as a restart.
     """
     if (pts != MISSING).all():
         stamps = pts
@@ -27,9 +28,8 @@ def packet_stamps(
     step = _usual_step(np.sort(clock)) or nominal_step
     slack = int(1 / (2 * tick_s)) + (0 if clock is dts else REORDER_LIMIT * step)
     steps = np.diff(clock)
-    restarts = steps < -slack
-    if free_running:
-        restarts |= steps > int(HOUR_US / (SECOND_US * tick_s))
+    longest_pause_us = HOUR_US if free_running else 7 * 24 * HOUR_US
+    restarts = (steps < -slack) | (steps > float(longest_pause_us / (SECOND_US * tick_s)))
     # A few stray timestamps look like a gap and then a restart, or the other way round.
     leaps = np.flatnonzero(np.abs(steps) > 4 * slack + step)
     for out, back in pairwise(leaps):
@@ -64,7 +64,7 @@ def usual_period_us(offsets_us: Integers) -> int | None:
     if not len(steps):
         return None
     median = np.quantile(steps, 0.5, method="lower")
-    return round(float(steps[np.abs(steps - median) <= 1000].mean()))
+    return min(round(float(steps[np.abs(steps - median) <= 1000].mean())), _LONGEST_PERIOD_US)
 
 
 def stretches(offsets_us: Integers, period_us: int) -> tuple[tuple[int, int], ...]:

@@ -117,6 +117,20 @@ def test_times_follow_timestamps_not_the_stated_rate(tmp_path, suffix):
     assert log.duration_us[:-1].tolist() == np.diff(log.offset_us).tolist()
 
 
+def test_mp4_whose_timestamps_ignore_reordering_keeps_its_frames_in_order(tmp_path):
+    raw = write_numbered(tmp_path / "a.h264", 60)
+    with av.open(raw) as source, av.open(tmp_path / "a.mp4", "w") as output:
+        copy = output.add_stream_from_template(source.streams[0])
+        for number, packet in enumerate(p for p in source.demux() if p.size):
+            packet.pts = packet.dts = number * packet.duration
+            packet.stream = copy
+            output.mux(packet)
+    video = open_video(tmp_path / "a.mp4")
+    log = assert_clips_match_the_whole(video, 500_000)
+    assert numbers_in(video) == list(range(60))
+    assert log.offset_us.tolist() == list(range(0, 2_400_000, 40_000))
+
+
 def test_planes_are_the_decoders_own_memory(tmp_path):
     video = open_video(write_numbered(tmp_path / "a.mp4", 3))
     frame = next(iter(video.read(video.span)))

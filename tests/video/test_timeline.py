@@ -94,6 +94,17 @@ def test_a_second_upload_counts_once(library, name):
     ]
 
 
+def test_a_backup_stream_is_used_only_where_there_is_no_other(library):
+    store, recordings = library
+    main = replace(recordings["a"], start_us=4 * SECOND_US)
+    early = replace(recordings["b"], start_us=0, backup=True)
+    beside = replace(recordings["c"], start_us=5 * SECOND_US, backup=True)
+    alone = replace(recordings["d"], start_us=20 * SECOND_US, backup=True)
+    timeline = Timeline(store, [early, beside, alone, main])
+    assert numbers(timeline) == [*range(60, 100), *range(60), *range(180, 240)]
+    assert timeline.coverage() == [Span(0, 10_000_000), Span(20_000_000, 26_000_000)]
+
+
 def test_a_pause_inside_a_file_is_a_gap_that_another_file_may_fill(library):
     _, log = read(paused := arrange(library, paused=0))
     assert paused.coverage() == [Span(0, 2_000_000), Span(8_000_000, 10_000_000)]
