@@ -68,7 +68,9 @@ def score(
     if true_counts.any() and all((true.ids != NO_ID).all() for true in truth):
         idf1 = 2 * _same_person(together) / total
         if lines:
-            crossed, true_crossed = (_crossed(side, width, height, lines) for side in (kept, truth))
+            crossed, true_crossed = (
+                count_crossings(side, width, height, lines) for side in (kept, truth)
+            )
             wrong, truly = int(np.abs(crossed - true_crossed).sum()), int(true_crossed.sum())
     return Scores(
         frames=len(truth),
@@ -118,8 +120,10 @@ def _same_person(together: Counter[tuple[int, int]]) -> int:
     return int(table[linear_sum_assignment(table, maximize=True)].sum())
 
 
-def _crossed(frames: Sequence[People], width: int, height: int, lines: Iterable[Line]) -> Integers:
-    """Each line's crossings in each direction."""
+def count_crossings(
+    frames: Sequence[People], width: int, height: int, lines: Iterable[Line]
+) -> Integers:
+    """Lines x 2: the crossings of each line outwards, then inwards."""
     left, top, across, down = np.concatenate([each.boxes for each in frames], dtype=np.float32).T
     order = np.arange(len(frames))
     feet = Feet(

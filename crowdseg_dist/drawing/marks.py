@@ -62,7 +62,8 @@ def draw_regions(picture: Pixels, camera: CameraSettings) -> None:
         stroke = _stroke_px(picture)
         cv2.line(picture, start.tolist(), end.tolist(), YELLOW, stroke, cv2.LINE_AA)
         cv2.arrowedLine(picture, middle.tolist(), tip.tolist(), YELLOW, stroke, cv2.LINE_AA, 0, 0.3)
-        draw_text(picture, "in", tip[0] + 3 * stroke, tip[1] + text_px(picture), YELLOW)
+        x, y = tip + (tip - middle) * 0.45
+        draw_text(picture, "in", x - 0.6 * text_px(picture), y + 0.6 * text_px(picture), YELLOW)
         draw_text(picture, name, start[0], start[1] - stroke, YELLOW)
 
 
@@ -84,7 +85,8 @@ def _draw_area(picture: Pixels, area: Zone, name: str, colour: Colour, opacity: 
     filled = cv2.fillPoly(picture.copy(), [corners], colour)
     cv2.addWeighted(filled, opacity, picture, 1 - opacity, 0, dst=picture)
     cv2.polylines(picture, [corners], True, colour, _stroke_px(picture), cv2.LINE_AA)
-    draw_text(picture, name, corners[0, 0], corners[0, 1], colour)
+    x, y = corners[0] + (corners.mean(axis=0) - corners[0]) * 0.6
+    draw_text(picture, name, x, y, colour)
 
 
 def _pixels(picture: Pixels, points: tuple[tuple[float, float], ...]) -> Integers:

@@ -11,7 +11,7 @@ BINS = 9
 DESCRIPTOR_LENGTH = 4 * BINS
 
 POINT_SPACING_PX = 3  # measured: wider spacing loses small people, and closer gains nothing
-CORNER_QUALITY = 0.003  # of the strongest corner nearby; low, so that dark clothes get points
+CORNER_QUALITY = 0.0003  # of the strongest corner nearby; low, as that may be a burned-in clock
 MAX_POINTS = 3000  # bounds the work on a frame that is all foreground
 MARGIN = np.ones((5, 5), np.uint8)  # the corner measure needs pixels around the foreground
 
