@@ -45,23 +45,27 @@ class PacketTable(NamedTuple):
 
     def pack(self) -> tuple[bytes, ...]:
         """About three bytes a frame, since each column is nearly foretold by another."""
-        residuals = (
-            np.diff(self.positions - (np.cumsum(self.sizes) - self.sizes), prepend=0),
-            self.sizes,
-            np.diff(self.ordinals, prepend=0),
-            np.diff(self.keyframes, prepend=0),
-            np.diff(self.offsets_us, prepend=0),
-        )
-        # Grouping bytes by significance turns the high ones into long runs.
-        planes = (column.astype("<i8").view(np.uint8).reshape(-1, 8).T for column in residuals)
-        return tuple(zlib.compress(plane.tobytes(), 3) for plane in planes)
+        holes = self.positions - (np.cumsum(self.sizes) - self.sizes)
+        columns = (holes, self.ordinals, self.keyframes, self.offsets_us)
+        return (_squeeze(self.sizes), *(_squeeze(np.diff(each, prepend=0)) for each in columns))
 
 
-@lru_cache(maxsize=4)
+def _squeeze(column: Integers) -> bytes:
+    """Grouping bytes by significance turns the high ones into long runs."""
+    return zlib.compress(column.astype("<i8").view(np.uint8).reshape(-1, 8).T.tobytes(), 3)
+
+
+def _expand(data: bytes) -> Integers:
+    planes = np.frombuffer(zlib.decompress(data), np.uint8).reshape(8, -1)
+    return planes.T.copy().view("<i8").ravel()
+
+
+@lru_cache(maxsize=2)  # a file and its neighbour; a day-long one takes 70 MB
 def _unpack(packed: tuple[bytes, ...]) -> PacketTable:
-    planes = (np.frombuffer(zlib.decompress(data), np.uint8).reshape(8, -1) for data in packed)
-    holes, sizes, *steps = (plane.T.copy().view("<i8").ravel() for plane in planes)
-    return PacketTable(np.cumsum(holes + sizes) - sizes, sizes, *map(np.cumsum, steps))
+    sizes = _expand(packed[0])
+    positions, *others = (np.cumsum(_expand(data)) for data in packed[1:])
+    positions[1:] += np.cumsum(sizes[:-1])
+    return PacketTable(positions, sizes, *others)
 
 
 @dataclass(frozen=True)

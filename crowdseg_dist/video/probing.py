@@ -21,6 +21,7 @@ _DEFAULT_FPS = 25  # FFmpeg's, for a stream that states no rate and has no times
 _LONGEST_PACKET_HEADER = 512
 _SMALLEST_KEYFRAME = 16  # bytes; Xvid flags its empty placeholders as keyframes
 _UNPARSED = ("h264", "hevc", "av1", "mpeg4", "mjpeg")  # FFmpeg never re-cuts their MP4 samples
+_COLUMNS = 6
 _KEY, _DISCARD = 1, 2
 
 
@@ -43,9 +44,9 @@ def probe(store: Store, entry: Entry) -> VideoIndex:
         with container:
             scan = _Scan(container, file, entry.size)
             scan.read_packets()
-            if damage.is_cut_short(scan.format, head, entry.size):
-                scan.damage = damage.CUT_SHORT
-            return scan.index()
+        if damage.is_cut_short(scan.format, head, entry.size):
+            scan.damage = damage.CUT_SHORT
+        return scan.index()  # once FFmpeg has freed its own index, which is larger
 
 
 def _video_stream(container: InputContainer) -> VideoStream:
@@ -73,7 +74,10 @@ class _Scan:
         self._rows = array("q")
         self._first: av.VideoFrame | None = None
         self._nominal_step = 0
-        self._samples = self._sample_table()
+        self._refused: list[int] = []
+        self._samples_end, self._key_samples = self._read_sample_table()
+        self._stream_index = self._stream.index
+        self._tick_s = Fraction(*self._stream.time_base.as_integer_ratio())  # type: ignore[union-attr]
         self._whole_samples = self.format == "mov" and decoder.codec.canonical_name in _UNPARSED
         self._codec = Codec(
             decoder.name,
@@ -111,7 +115,7 @@ class _Scan:
             self.damage = f"the file is damaged or cut short after {number + 1} frames"
         if self._first is None:
             self._decode(None)
-        if cut_short or self._samples[:, 1].max(initial=0) > self._size:
+        if cut_short or self._samples_end > self._size:
             self.damage = damage.CUT_SHORT
 
     def index(self) -> VideoIndex:
@@ -119,16 +123,20 @@ class _Scan:
         if first is None or first.pts is None:
             raise BadVideoError(
                 damage.why_too_large(self._decoder.coded_width, self._decoder.coded_height)
-                or f"{self.damage or 'the video is damaged'}: no frame can be decoded"
+                or ("the file is cut short, and " if self.damage == damage.CUT_SHORT else "")
+                + "no frame can be decoded"
             )
-        positions, headers, sizes, pts, dts, flags = np.array(self._rows).reshape(-1, 6).T
+        rows = np.frombuffer(self._rows, np.int64).reshape(-1, _COLUMNS)
+        positions, headers, sizes, pts, dts, flags = rows.T
         is_key = (flags & _KEY > 0) & (sizes >= _SMALLEST_KEYFRAME)
         if self._file.hollow_until:  # FFmpeg judged those packets by their zeros
             is_key[positions < self._file.hollow_until] = False
-            is_key |= np.isin(positions, self._samples[self._samples[:, 2] > 0, 0])
+            is_key |= np.isin(positions, self._key_samples)
+        if is_key[self._refused].any():  # before the first keyframe, errors are to be expected
+            self.damage = self.damage or damage.UNDECODABLE
 
-        tick_s = Fraction(*self._stream.time_base.as_integer_ratio())  # type: ignore[union-attr]
-        stamps = self._stamps(pts, dts, tick_s)
+        tick_s = self._tick_s
+        stamps = self._stamps(pts, dts)
         in_file_order = bool(self._codec.reorder_depth and (np.diff(stamps) >= 0).all())
         origin = first.pts
         if in_file_order and len(keys := np.flatnonzero(is_key[: origin + 1])):
@@ -138,13 +146,14 @@ class _Scan:
         keys = np.flatnonzero(is_key & (ordinals != HIDDEN))
         keys = keys[ordinals[keys] == np.maximum.accumulate(ordinals[keys])]
         period_us = timing.usual_period_us(offsets_us) or max(
-            1, round(self._step(tick_s) * tick_s * SECOND_US)
+            1, round(self._step() * tick_s * SECOND_US)
         )
-        positions = positions + headers if self._verbatim else positions
+        if self._verbatim:
+            positions += headers
         turns = round(first.rotation / 90) % 4
         return VideoIndex(
             container=self.format,
-            stream=self._stream.index,
+            stream=self._stream_index,
             codec=self._codec,
             verbatim=self._verbatim,
             timed_in_file_order=in_file_order,
@@ -158,7 +167,7 @@ class _Scan:
             packed_table=PacketTable(positions, sizes, ordinals, keys, offsets_us).pack(),
         )
 
-    def _stamps(self, pts: Integers, dts: Integers, tick_s: Fraction) -> Integers:
+    def _stamps(self, pts: Integers, dts: Integers) -> Integers:
         unknown = np.full_like(pts, timing.MISSING)
         if self.format in RAW_STREAMS:  # whatever FFmpeg says here, it guessed
             pts = dts = unknown
@@ -168,27 +177,31 @@ class _Scan:
         elif self.format == "dhav":
             dts = pts
         free_running = self.format in ("mpegts", "mpeg", "dhav", "flv")
-        return timing.packet_stamps(pts, dts, self._step(tick_s), tick_s, free_running=free_running)
+        return timing.packet_stamps(pts, dts, self._step(), self._tick_s, free_running=free_running)
 
-    def _step(self, tick_s: Fraction) -> int:
-        return max(1, self._nominal_step or round(1 / (_DEFAULT_FPS * tick_s)))
+    def _step(self) -> int:
+        return max(1, self._nominal_step or round(1 / (_DEFAULT_FPS * self._tick_s)))
 
-    def _sample_table(self) -> Integers:
-        """Start, stop and keyframe flag of each sample in an MP4's header."""
-        entries = self._stream.index_entries if self.format == "mov" else ()
-        rows = ((entry.pos, entry.pos + entry.size, entry.is_keyframe) for entry in entries)
-        return np.fromiter(rows, np.dtype((np.int64, 3)))
+    def _read_sample_table(self) -> tuple[int, list[int]]:
+        """Where the samples in an MP4's header end, and where its keyframes begin."""
+        end, keyframes = 0, []
+        for entry in self._stream.index_entries if self.format == "mov" else ():
+            end = max(end, entry.pos + entry.size)
+            if entry.is_keyframe:
+                keyframes.append(entry.pos)
+        return end, keyframes
 
     def _decode(self, packet: "VideoPacket | None") -> None:
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:
+            self._refused.append(len(self._rows) // _COLUMNS - 1)
             return
         if frames:
             self._first = frames[0]
             if self._whole_samples:
                 # The rest of an MP4's timing is in its header: let FFmpeg demux it from zeros.
-                self._file.hollow_until = int(self._samples[:, 1].max(initial=0))
+                self._file.hollow_until = self._samples_end
 
     def _header_bytes(self, packet: VideoPacket) -> int:
         """How far the packet's bytes lie past its stated position, if they are there at all."""

@@ -114,6 +114,15 @@ def test_numbers_skip_packets_that_give_no_frame_even_across_hours(tmp_path):
     assert join_logs([late], join_logs([early]).lost).frame.tolist() == list(range(67, 127))
 
 
+def test_a_damaged_opening_is_reported(tmp_path):
+    video = open_video(spoil(write_numbered(tmp_path / "a.mp4", 36), [0]))
+    _, log = read(video)
+    assert (log.frame.tolist(), log.offset_us[0]) == (list(range(24)), 0)
+    assert "cannot be decoded" in log.faults["a.mp4"]
+    with pytest.raises(BadVideoError, match="no frame can be decoded"):
+        open_video(spoil(write_numbered(tmp_path / "b.mp4", 36), range(36)))
+
+
 def test_seams_catch_pictures_that_depend_on_where_decoding_began(tmp_path):
     path = write_numbered(tmp_path / "a.mp4", x264="bframes=0", noise=30)
     video = open_video(spoil(path, [36, 48], keep=300))  # the rest is patched from earlier frames
