@@ -1,6 +1,7 @@
 """Dates, ages and time zones as users write them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache
@@ -18,6 +19,8 @@ Moment = str | date | datetime | timedelta
 
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*(s|sec|second|min|minute|h|hr|hour|d|day|w|week)s?")
 _AGE_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+# Stricter than Python, which reads "2026-03-14_09-10" as nine o'clock, ten hours west of UTC.
+_ISO_DATE = re.compile(r"\d{4}-?\d\d-?\d\d([T ]\d\d(:?\d\d(:?\d\d.*|[Z+-].*)?)?)?")
 _SPELT_DATE = re.compile(
     r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})"
     r"(?:(?:T|,?\s+)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*([AP]M)?)?"
@@ -87,10 +90,11 @@ def parse_age(text: str) -> timedelta | None:
 
 def parse_datetime(text: str) -> datetime:
     """A date, with or without a time and an offset. Raises ValueError rather than guess."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        moment = _parse_spelt(text)
+    moment = None
+    if _ISO_DATE.fullmatch(text.strip()):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text.strip())
+    moment = moment or _parse_spelt(text)
     if moment.year not in YEARS:
         raise ValueError(f"{text!r} is not between the years {YEARS[0]} and {YEARS[-1]}")
     return moment

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.spelling import closest
@@ -80,14 +81,11 @@ def read_sheet(
     """
     names = {column_name(name): name for name in (*columns, *optional)}
     names |= {column_name(title): name for title, name in (aliases or {}).items()}
-    delimiter, first_line, places = _find_header(data, file, columns, names) or (
+    delimiter, header, first_line, places = _find_header(data, file, columns, names) or (
         _find_numbers(data, file, columns, optional) if headerless else _refuse(data, file, columns)
     )
-    header: list[str] | None = None
     for line, cells in _records(data, file, delimiter):
-        if line < first_line:
-            header = cells if line == first_line - 1 else None
-        elif cells != header and not _is_comment(cells):
+        if line >= first_line and cells != header and not _is_comment(cells):
             row = Row(file, line, {name: cells[at] for name, at in places if at < len(cells)})
             if header and any(cell.strip() for cell in cells[len(header) :]):
                 raise row.error(
@@ -112,7 +110,11 @@ def from_text_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-_Layout = tuple[str, int, list[tuple[str, int]]]  # delimiter, first line of data, columns' places
+class _Layout(NamedTuple):
+    delimiter: str
+    header: list[str] | None
+    first_line: int  # of the data
+    places: list[tuple[str, int]]  # of each column, in a row
 
 
 def _find_header(
@@ -125,7 +127,7 @@ def _find_header(
             for name, _ in places:
                 if titles.count(name) > 1:
                     raise UsageError(f"{file}, line {line}: there are two {name} columns")
-            return delimiter, line + 1, places
+            return _Layout(delimiter, cells, line + 1, places)
     return None
 
 
@@ -143,7 +145,8 @@ def _find_numbers(
     if not found:
         raise UsageError(f"{file} has no rows of {', '.join(columns)}")
     line, delimiter = min(found, key=lambda candidate: candidate[0])
-    return delimiter, line, [(name, at) for at, name in enumerate((*columns, *optional))]
+    places = [(name, at) for at, name in enumerate((*columns, *optional))]
+    return _Layout(delimiter, None, line, places)
 
 
 def _refuse(data: bytes, file: str, columns: Sequence[str]) -> _Layout:

@@ -29,7 +29,7 @@ class Clock:
         return cls(camera, timezone, round(settings.camera(camera).clock_offset_s * 1e6))
 
     def utc_us(self, shown: datetime, *, summer: bool | None = None) -> int:
-        """True time when the clock showed `shown`. `summer` tells a repeated hour's halves apart."""
+        """True time when the clock showed `shown`. `summer` picks one of two repeated hours."""
         if shown.tzinfo is None:
             if self.timezone is None:
                 raise UsageError(

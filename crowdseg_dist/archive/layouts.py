@@ -27,9 +27,8 @@ class Layout:
         if preset not in PRESETS and not set(text) & set("%{"):
             if preset.endswith((".csv", ".parquet")):
                 raise UsageError(f"to read cameras and times from a file, use --manifest {text}")
-            raise UsageError(
-                f"{text!r} is neither a template nor a preset: {suggestion(text, [*PRESETS, 'none'])}"
-            )
+            advice = suggestion(text, [*PRESETS, "none"])
+            raise UsageError(f"{text!r} is neither a preset nor a template: {advice}")
         self.name = preset if preset in PRESETS else text
         self.names = tokenise(PRESETS.get(preset, text))
         self.pattern = compile_names(self.names)

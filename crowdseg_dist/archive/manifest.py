@@ -48,7 +48,7 @@ class Manifest:
         """None if the manifest lacks the key. Raises UnplacedError if its time is unclear."""
         found = self._database.execute(
             "UPDATE videos SET seen = 1 WHERE key = ? RETURNING camera, start_us, unclear",
-            (unicodedata.normalize("NFC", key),),
+            (_plain(key),),
         ).fetchone()
         if found is not None and found[2]:
             raise UnplacedError(found[2])
@@ -61,9 +61,7 @@ class Manifest:
         self._database.close()
 
     def _add(self, row: Row) -> None:
-        # macOS spells accents in file names differently from how people type them.
-        key = row.text("key").removeprefix(f"{self._source_uri}/").removeprefix("./")
-        key = unicodedata.normalize("NFC", key)
+        key = _plain(row.text("key").removeprefix(f"{self._source_uri}/")).removeprefix("./")
         camera = self._settings.camera_name or row.text("camera")
         shown = _start(row)
         if shown.tzinfo is None:
@@ -84,6 +82,11 @@ class Manifest:
             *earlier, line = self._database.execute(query, (key,)).fetchone()
             if earlier != [camera, start_us]:
                 raise row.error(f"{key!r} has another camera or start on line {line}")
+
+
+def _plain(key: str) -> str:
+    """macOS spells accents in its own way, and Windows its slashes."""
+    return unicodedata.normalize("NFC", key).replace("\\", "/")
 
 
 def _start(row: Row) -> datetime:

@@ -44,7 +44,7 @@ def _read(file: Location) -> dict[str, Any]:
     except MissingError as error:
         raise UsageError(str(error)) from None
     try:
-        values = _with_plain_keys(tomllib.loads(data.decode("utf-8-sig")))
+        values: dict[str, Any] = _with_plain_keys(tomllib.loads(data.decode("utf-8-sig")))
         Settings.model_validate(values)
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None

@@ -164,6 +164,7 @@ class Settings(BaseModel):
         try:
             settings = validate(values)
         except ValidationError as error:
+            sections: dict[int, type[BaseModel]]
             sections = {0: cls, 1: CountsSettings, 2: CameraSettings, 4: Line}
             raise UsageError(describe(error, sections)) from None
         since, until = settings._bounds(None)
