@@ -1,0 +1,5 @@
+"""Small pieces of the commands' text."""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

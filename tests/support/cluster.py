@@ -1,0 +1,21 @@
+"""One Ray for the whole test session. `run` uses it rather than start its own."""
+
+import atexit
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+
+from crowdseg_dist.engine.cluster import embedded_ray
+
+
+@cache
+def start_shared_ray():
+    stack = ExitStack()
+    stack.enter_context(embedded_ray(2))
+    atexit.register(stack.close)
+
+
+@pytest.fixture
+def shared_ray():
+    start_shared_ray()
