@@ -7,12 +7,21 @@ their feet are: the middle of the bottom edge of their box.
 import math
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 MAX_ZONE_CORNERS = 200
 MAX_REGIONS = 100  # zones, and lines, for one camera
 
-Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+
+def _within_the_picture(share: float) -> float:
+    if not 0 <= share <= 1:
+        raise ValueError(
+            f"{share:g} is outside the picture: coordinates run from 0 to 1, not pixels"
+        )
+    return share
+
+
+Share = Annotated[float, AfterValidator(_within_the_picture)]
 Point = tuple[Share, Share]
 Name = Annotated[str, Field(min_length=1)]
 
