@@ -14,62 +14,98 @@ from crowdseg_dist.errors import UsageError
 from crowdseg_dist.method.background import background_for
 from crowdseg_dist.method.cells import Layer
 from crowdseg_dist.method.compiled import use_one_thread
-from crowdseg_dist.method.frames import SECOND_US, Floats
+from crowdseg_dist.method.frames import SECOND_US, Floats, Frame, Span
 from crowdseg_dist.method.glimpses import LOOKS_PER_SECOND
 from crowdseg_dist.method.learning import Lesson
 from crowdseg_dist.method.model import Model
-from crowdseg_dist.method.options import Options
+from crowdseg_dist.method.options import Method, Options
 from crowdseg_dist.method.paper.codebook import Example, train_codebook
-from crowdseg_dist.method.views import Planes, View
+from crowdseg_dist.method.views import Planes, View, resized
 from crowdseg_dist.video.timeline import Timeline
 
 MOST_FRAMES = 120  # more labelled frames than this are thinned evenly
+HELD_PIXELS = 25e6  # and more pixels than this
+CODEBOOK_FRAMES = 24
 Labels = Mapping[int, Floats]  # by time: left, top, width and height in source pixels
 
 
 def train_model(timeline: Timeline, labels: Labels, ignored: Labels | None = None) -> Model:
     """Size, network and codebook. Boxes in `ignored` count neither for nor against."""
     use_one_thread()
-    times = evenly(np.array(sorted(labels), np.int64), MOST_FRAMES).tolist()
-    labels = {time: np.asarray(labels[time], np.float32).reshape(-1, 4) for time in times}
-    boxes = np.concatenate([np.zeros((0, 4), np.float32), *labels.values()])
-    if not len(boxes):
+    labels = {time: np.asarray(boxes, np.float32).reshape(-1, 4) for time, boxes in labels.items()}
+    people = sum(map(len, labels.values()))
+    if not people:
         raise UsageError("the labels hold no person in any frame of this video")
-    size = fit_size(boxes / frame_shape(timeline, timeline.span)[0])
-    model = replace(builtin_model(), source="labels", size=size, note="", evidence=len(boxes))
+    start = replace(builtin_model(), source="labels", note="", evidence=people)
+    return adapt(start, timeline, labels, ignored or {})
 
-    lessons = list(_lessons(timeline, labels, ignored or {}, model, Options()))
+
+def adapt(model: Model, timeline: Timeline, labels: Labels, ignored: Labels) -> Model:
+    """A model for the camera whose frames carry these boxes."""
+    heights = {time: frame_shape(timeline, Span(time, time + 1))[0] for time in labels}
+    size = fit_size(np.concatenate([boxes / heights[time] for time, boxes in labels.items()]))
+    model = replace(model, size=size)
+    lessons, examples = [], []
+    for lesson, example in _read(timeline, labels, ignored, model):
+        lessons.append(lesson)
+        examples += [example] if example else []
     if not lessons:
         raise UsageError("every labelled frame is black, blinded, moving or cannot be decoded")
-    examples = (
-        Example(View(0, True, frame.layer.image, frame.layer.background), frame.boxes)
-        for frame in _lessons(timeline, labels, {}, model, Options("paper"))
-    )
     codebook = train_codebook(examples, size)
     return replace(model, weights=tune(model.weights, lessons), codebook=codebook)
 
 
-def _lessons(
-    timeline: Timeline, labels: Labels, ignored: Labels, model: Model, options: Options
-) -> Iterator[Lesson]:
+def _read(
+    timeline: Timeline, labels: Labels, ignored: Labels, model: Model
+) -> Iterator[tuple[Lesson, Example | None]]:
+    """Labelled frames at the network's scale, and some at the paper's as well."""
+    first = Span(min(labels), min(labels) + 1)
+    pixels = np.prod(detector_for(frame_shape(timeline, first), model, Options()).shape)
+    chosen = evenly(np.array(sorted(labels)), min(MOST_FRAMES, int(HELD_PIXELS / pixels)))
+    for_codebook = set(evenly(chosen, CODEBOOK_FRAMES).tolist())
     for block in blocks(timeline, timeline.span):
-        times = [time for time in labels if time in block]
+        times = [time for time in chosen.tolist() if time in block]
         if not times:
             continue
-        survey = survey_block(timeline, block, model, options)
-        shape = detector_for(survey.frame_shape, model, options).shape
-        every = timeline.frame_times(block)
-        steps_back = np.searchsorted(every, np.subtract(times, SECOND_US // LOOKS_PER_SECOND))
-        nearest = np.minimum(steps_back, np.searchsorted(every, times) - 1).clip(0)
-        earlier = dict(zip(times, every[nearest].tolist(), strict=True))
+        scale, paper_scale = (
+            _Scale(timeline, block, model, name) for name in ("extended", "paper")
+        )
+        earlier = dict(zip(times, _previous_looks(timeline, block, times), strict=True))
         lumas = {}
         for frame in timeline.frames_at([*times, *earlier.values()]):
-            image = Planes.from_frame(frame, *shape)
-            lumas[frame.time_us] = image.luma
-            status, background = background_for(image, survey.scenes)
-            if frame.time_us in earlier and not status:
-                sure = labels[frame.time_us]
-                boxes = np.vstack([sure, np.reshape(ignored.get(frame.time_us, []), (-1, 4))])
-                boxes *= (shape[1] / frame.width, shape[0] / frame.height) * 2
-                layer = Layer(image, background, lumas.get(earlier[frame.time_us], image.luma))
-                yield Lesson(layer, boxes.astype(np.float32), np.arange(len(boxes)) >= len(sure))
+            time = frame.time_us
+            if time in earlier.values():
+                lumas[time] = resized(frame.planes()[0], *scale.shape)
+            if time not in earlier:
+                continue
+            boxes = np.vstack([labels[time], np.reshape(ignored.get(time, []), (-1, 4))])
+            if shown := scale.show(frame, boxes):
+                image, background = shown.view.image, shown.view.background
+                layer = Layer(image, background, lumas.get(earlier[time], image.luma))
+                lesson = Lesson(layer, shown.boxes, np.arange(len(boxes)) >= len(labels[time]))
+                yield (
+                    lesson,
+                    paper_scale.show(frame, labels[time]) if time in for_codebook else None,
+                )
+
+
+def _previous_looks(timeline: Timeline, block: Span, times: list[int]) -> list[int]:
+    every = timeline.frame_times(block)
+    look_back = np.searchsorted(every, np.subtract(times, SECOND_US // LOOKS_PER_SECOND))
+    return list(every[np.minimum(look_back, np.searchsorted(every, times) - 1).clip(0)].tolist())
+
+
+class _Scale:
+    """A block's frames as one method sees them."""
+
+    def __init__(self, timeline: Timeline, block: Span, model: Model, method: Method) -> None:
+        survey = survey_block(timeline, block, model, Options(method))
+        self.scenes = survey.scenes
+        self.shape = detector_for(survey.frame_shape, model, Options(method)).shape
+
+    def show(self, frame: Frame, boxes: Floats) -> Example | None:
+        image = Planes.from_frame(frame, *self.shape)
+        status, background = background_for(image, self.scenes)
+        scaled = boxes * ((self.shape[1] / frame.width, self.shape[0] / frame.height) * 2)
+        view = View(frame.time_us, True, image, background)
+        return None if status else Example(view, scaled.astype(np.float32))

@@ -1,6 +1,6 @@
 """The people in one frame, by the network, with the paper's size and overlap rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,14 +15,20 @@ from crowdseg_dist.method.pyramid import Level
 from crowdseg_dist.method.size import PersonSize
 from crowdseg_dist.method.views import resized
 
-LEAST_SCORE = 0.12  # weak boxes are kept for the tracker, which may confirm them
-SAME_PERSON_IOU = 0.5
+LEAST_SCORE = 0.18  # weak boxes are kept for the tracker, which may confirm them
+SAME_PERSON_IOU = 0.42
+USUAL_SPREADS, ODDNESS_COST = 2.0, 0.2
+FULL_SUPPORT = 4.0  # the summed scores of the quarters behind a box, below which it is doubted
+EXPLAINED_COST = 0.7  # of the score of a box that lies wholly in better ones
+PART_COST = 0.6  # the same again, for one inside a much taller box
 
 
 @dataclass(frozen=True)
 class Found:
     boxes: Floats  # left, top, width, height; they may reach beyond the picture
     scores: Floats
+    upright_votes: int = 0  # quarters of a cell that saw someone standing
+    askew_votes: int = 0  # and someone from overhead, or lying across the picture
 
 
 NOBODY = Found(np.zeros((0, 4), np.float32), np.zeros(0, np.float32))
@@ -63,26 +69,41 @@ class Detector:
             layers.append((layer, active))
         return layers
 
-    def __call__(self, finest: Layer) -> Found:
-        light = exposure(finest.background.luma)
-        layers = self.layers(finest, light[1])
+    def __call__(self, picture: Layer) -> Found:
+        return self.select(self.candidates(picture))
+
+    def candidates(self, picture: Layer) -> Found:
+        """Every box that a quarter of a cell proposes: several for each person."""
+        light = exposure(picture.background.luma)
+        layers = self.layers(picture, light[1])
         if not layers:
             return NOBODY
         pictures, active = zip(*layers, strict=True)
         cells = gather_cells(pictures, active, [light] * len(layers))
         outputs = answers(forward(self.weights, cells), cells).reshape(-1, OUTPUTS)
+        upright, askew = np.count_nonzero(outputs[:, ::5] > 0, axis=0).tolist()
         likely = np.flatnonzero(outputs[:, 0] > logit(LEAST_SCORE))
         outputs, level = outputs[likely], cells.places[likely // 4, 0]
 
-        sides = np.exp(outputs[:, 3:].clip(-2, 2)) * UNIT_PX
+        sides = np.exp(outputs[:, 3:5].clip(-2, 2)) * UNIT_PX
         centres = output_points(cells)[likely] + outputs[:, 1:3] * OFFSET_UNIT_PX
         boxes = (np.hstack([centres - sides / 2, sides]) * self._scales[level]).astype(np.float32)
         low, high = self._heights[level].T
-        oddness = (np.abs(self.size.surprise(boxes, len(finest.before))) - 2).clip(0, 3)
-        scores = expit(outputs[:, 0]) * np.exp(-0.2 * oddness**2)
-        scores *= (low <= sides[:, 1]) & (sides[:, 1] <= high) & self._in_view(boxes)
+        kept = (low <= sides[:, 1]) & (sides[:, 1] <= high) & self._in_view(boxes)
+        return Found(boxes[kept], expit(outputs[kept, 0]), upright, askew)
+
+    def select(self, candidates: Found) -> Found:
+        """One box for each person, scored down if its size is odd or others explain it."""
+        if not len(candidates.boxes):
+            return candidates
+        surprise = self.size.surprise(candidates.boxes, self.shape[0])
+        oddness = (np.abs(surprise) - USUAL_SPREADS).clip(0, 3)
+        scores = (candidates.scores * np.exp(-ODDNESS_COST * oddness**2)).astype(np.float32)
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > LEAST_SCORE)]
-        return Found(*_merge(boxes[order], scores[order].astype(np.float32)))
+        boxes, scores = _merge(candidates.boxes[order], scores[order])
+        scores = _explain_away(boxes, scores)
+        kept = scores > LEAST_SCORE
+        return replace(candidates, boxes=boxes[kept], scores=scores[kept])
 
     def _in_view(self, boxes: Floats) -> np.ndarray | bool:
         if self.allowed is None:
@@ -117,17 +138,44 @@ def _merge(boxes: Floats, scores: Floats) -> tuple[Floats, Floats]:
     for leader in range(len(boxes)):
         if taken[leader]:
             continue
-        total = 0.0
+        total = support = 0.0
         for other in range(leader, len(boxes)):
             likeness = 0.0 if taken[other] else overlap(boxes[leader], boxes[other])
             if likeness > SAME_PERSON_IOU:
                 taken[other] = True
                 weight = (scores[other] * likeness) ** 2
-                total += weight
+                total, support = total + weight, support + scores[other]
                 for side in range(4):
                     merged[count, side] += weight * boxes[other, side]
         for side in range(4):
             merged[count, side] /= total
-        best[count] = scores[leader]
+        best[count] = scores[leader] * min(1.0, support / FULL_SUPPORT) ** 0.5
         count += 1
     return merged[:count], best[:count]
+
+
+@kernel
+def _explain_away(boxes: Floats, scores: Floats) -> Floats:
+    """The paper's rule of supporting points, on area: a box needs some that no better one claims."""
+    left = scores.copy()
+    for box in range(len(boxes)):
+        x, y, width, height = boxes[box]
+        claimed = np.zeros((8, 4))
+        part = 0.0
+        for other in range(len(boxes)):
+            if scores[other] <= scores[box] or overlap(boxes[box], boxes[other]) == 0:
+                continue
+            other_x, other_y, other_width, other_height = boxes[other]
+            inside = 0
+            for down in range(8):
+                for across in range(4):
+                    if (
+                        0 <= x + width * (across + 0.5) / 4 - other_x <= other_width
+                        and 0 <= y + height * (down + 0.5) / 8 - other_y <= other_height
+                    ):
+                        claimed[down, across] = max(claimed[down, across], scores[other])
+                        inside += 1
+            if other_height > 1.5 * height:
+                part = max(part, scores[other] * inside / 32)
+        left[box] *= (1 - EXPLAINED_COST * claimed.mean() ** 2) * (1 - PART_COST * part**2)
+    return left

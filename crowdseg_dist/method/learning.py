@@ -19,7 +19,8 @@ UNSURE_PX = (21.0, 115.0)
 UNIT_PX = (20.0, 52.0)  # the width and height that the network's sizes are relative to
 OFFSET_UNIT_PX = 10.0
 _CHEST = 0.3  # of a body's height, from the top: the part that a crowd hides last
-_BOX_WEIGHTS = np.array([0, 1.0, 0.5, 0.6, 1.5], np.float32)
+_BOX_WEIGHTS = np.array([0, 1.0, 0.5, 0.6, 1.5, 0], np.float32)
+_MISS_WEIGHTS = np.array([2.5, 2.5, 0.7, 1.2], np.float32)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Lesson:
     layer: Layer
     boxes: Floats  # left, top, width, height
     unsure: NDArray[np.bool_]  # boxes that count neither for nor against
+    askew: bool = False  # whether its people are seen from overhead or lie across the picture
 
     def mirrored(self) -> "Lesson":
         def flip(planes: Planes) -> Planes:
@@ -35,7 +37,7 @@ class Lesson:
         layer, boxes = self.layer, self.boxes.copy()
         boxes[:, 0] = layer.before.shape[1] - boxes[:, 0] - boxes[:, 2]
         flipped = Layer(flip(layer.image), flip(layer.background), layer.before[:, ::-1])
-        return Lesson(flipped, boxes, self.unsure)
+        return Lesson(flipped, boxes, self.unsure, self.askew)
 
 
 def output_points(cells: Cells) -> Floats:
@@ -89,14 +91,27 @@ def loss_gradients(weights: Weights, lessons: Sequence[Lesson]) -> Weights:
     bounds = 4 * np.searchsorted(cells.places[:, 0], np.arange(len(lessons) + 1))
     for lesson, start, stop in zip(lessons, bounds[:-1], bounds[1:], strict=True):
         own, rows = slice(start, stop), len(lesson.layer.before)
-        _assign(points[own], lesson.boxes, lesson.unsure, rows, wanted[own], counted[own])
+        boxes = _upright_stand_ins(lesson.boxes) if lesson.askew else lesson.boxes
+        _assign(points[own], boxes, lesson.unsure, rows, wanted[own], counted[own])
+        if lesson.askew:
+            wanted[own, 5], wanted[own, 0] = wanted[own, 0], 0
 
     values = forward(weights, cells)
     found = answers(values, cells).reshape(-1, OUTPUTS)
     error = ((found - wanted) * 12).clip(-1, 1) * wanted[:, :1] * _BOX_WEIGHTS
-    error[:, 0] = (expit(found[:, 0]) - wanted[:, 0]) * counted
+    # A box that misses its person should score low, or it would pass for a second one.
+    miss = np.abs(found - wanted)[:, 1:5]
+    miss[:, :2] *= OFFSET_UNIT_PX / (np.exp(wanted[:, 3:5]) * UNIT_PX)
+    wanted[:, 0] *= (1.6 - miss @ _MISS_WEIGHTS).clip(0.2, 1)
+    error[:, ::5] = (expit(found[:, ::5]) - wanted[:, ::5]) * counted[:, None]
     error /= wanted[:, 0].sum() + 30
     return backward(weights, cells, values, error.reshape(-1, 4, OUTPUTS))
+
+
+def _upright_stand_ins(boxes: Floats) -> Floats:
+    """Boxes of the usual size, with their chests at the middle of the given ones."""
+    corners = boxes[:, :2] + boxes[:, 2:] / 2 - np.multiply(UNIT_PX, (0.5, _CHEST))
+    return np.hstack([corners, np.tile(UNIT_PX, (len(boxes), 1))]).astype(np.float32)
 
 
 @kernel

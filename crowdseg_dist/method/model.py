@@ -40,7 +40,7 @@ class Model:
     size: PersonSize
     weights: Weights
     codebook: Codebook
-    note: str = ""  # for the user: why the camera is not calibrated
+    note: str = ""  # for the user: why the camera is not calibrated, or only for now
     evidence: int = 0  # how many sightings of people it was made from
     # The direction of the edges in a coarse grid: enough to know the view again, but no picture.
     view: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))
@@ -48,7 +48,7 @@ class Model:
     @property
     def provisional(self) -> bool:
         """Whether the camera should be calibrated again when there is more footage."""
-        return self.source in ("builtin", "unfit")
+        return bool(self.note)
 
     @cached_property
     def id(self) -> str:

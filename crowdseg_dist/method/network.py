@@ -14,7 +14,9 @@ from crowdseg_dist.method.compiled import kernel, read_only
 from crowdseg_dist.method.frames import Floats, Integers
 from crowdseg_dist.method.tiles import LANES, ROWS, add_tile
 
-OUTPUTS = 5  # score, the offset to the box's centre, and the logarithms of its sides
+# The score, the offset to the box's centre, the logarithms of its sides, and a score for someone
+# who is not upright.
+OUTPUTS = 6
 
 Weights = tuple[Floats, ...]  # a matrix for each convolution, with the bias as its last row
 
@@ -70,7 +72,7 @@ def initial_weights(rng: np.random.Generator) -> Weights:
         matrix = rng.standard_normal(convolution.shape, np.float32) * scale
         matrix[-1] = 0
         weights.append(matrix / len(matrix) ** 0.5)
-    weights[-1][-1, 0] = -3  # most cells hold nobody
+    weights[-1][-1, [0, 5]] = -3  # most cells hold nobody
     return tuple(weights)
 
 

@@ -24,7 +24,7 @@ from crowdseg_dist.method.tracking import (
 )
 
 EVEN_SCORE = 0.3  # a box above it speaks for its track, and one below against
-CONFIRMING_S = 0.25  # of such evidence
+CONFIRMING_S = 0.35  # of such evidence
 CONFIRMING_LOOKS = 3
 PLACE_SMOOTHING_S, SIZE_SMOOTHING_S = 0.25, 0.7
 LEAST_IN_FRAME = 0.35  # of a box's area

@@ -14,7 +14,7 @@ from crowdseg_dist.synthetic.paint import Box, Image, Patch, Sprite, place, smoo
 from crowdseg_dist.synthetic.scenery import draw_car, draw_object, random_scenery, write_digits
 
 ROWS, COLUMNS = 128, 192
-LEAST_VISIBLE = 0.17  # of a body; nobody is asked to find someone more hidden than this
+LEAST_VISIBLE = 0.2  # of a body; nobody is asked to find someone more hidden than this
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Walker:
 @dataclass(frozen=True)
 class Cast:
     walkers: Sequence[Walker]
+    askew: Sequence[Walker]  # seen from overhead, or leaning over as in a fisheye lens
     cars: Sequence[Sprite]
     objects: Sequence[Sprite]
 
@@ -35,19 +36,28 @@ def random_cast(rng: np.random.Generator, people: int) -> Cast:
     things = range(people // 8 + 1)
     return Cast(
         [_random_walker(rng) for _ in range(people)],
+        [_askew_walker(rng) for _ in things],
         [draw_car(rng) for _ in things],
         [draw_object(rng) for _ in things],
     )
 
 
-def _random_walker(rng: np.random.Generator) -> Walker:
+def _random_walker(rng: np.random.Generator, elevation: float | None = None) -> Walker:
     stride = rng.uniform(0.2, 0.45) if rng.random() < 0.8 else rng.uniform(0, 0.08)
-    pose = Pose(rng.uniform(0, 2 * np.pi), rng.random() ** 1.5 * 0.8, rng.uniform(0, 7), stride)
+    elevation = rng.random() ** 1.5 * 0.9 if elevation is None else elevation
+    pose = Pose(rng.uniform(0, 2 * np.pi), elevation, rng.uniform(0, 7), stride)
     look = random_look(rng)
     earlier = replace(pose, phase=pose.phase - rng.uniform(0.6, 1.6))
     direction = (np.cos(pose.heading), np.sin(pose.heading) * np.sin(pose.elevation))
     step = (stride * direction[0], stride * direction[1])
     return Walker(draw_figure(look, pose), draw_figure(look, earlier), step)
+
+
+def _askew_walker(rng: np.random.Generator) -> Walker:
+    overhead = rng.random() < 0.5
+    walker = _random_walker(rng, rng.uniform(1.3, 1.57) if overhead else None)
+    degrees = rng.uniform(0, 360) if overhead else rng.choice([-1, 1]) * rng.uniform(50, 180)
+    return Walker(walker.now.turned(degrees), walker.before.turned(degrees), walker.direction)
 
 
 class _Stage:
@@ -124,16 +134,19 @@ def _standing_places(rng: np.random.Generator, shape: tuple[int, ...]) -> Image:
     heights = usual + rng.uniform(0.05, 0.35) * (feet[:, 1] - rows * 0.7)
     if rng.random() < 0.3:  # street level: heads near the horizon, sizes far apart
         heights = usual * np.exp(rng.normal(0, 0.42, count))
+        heights[rng.random(count) < 0.9 / (count + 1)] *= rng.uniform(2, 5)
         feet[:, 1] = rng.uniform(0.15, 0.5) * rows + heights * rng.uniform(0.6, 1.05)
     order = np.argsort(feet[:, 1])
     return np.column_stack([feet, (heights * rng.normal(1, 0.06, count)).clip(14)])[order]
 
 
-def _add_people(stage: _Stage, cast: Cast) -> tuple[Image, Image]:
+def _add_people(stage: _Stage, walkers: Sequence[Walker], askew: bool) -> tuple[Image, Image]:
     rng = stage.rng
     placed = []
-    for x, y, height in _standing_places(rng, stage.now.shape):
-        walker = cast.walkers[rng.integers(len(cast.walkers))]
+    for x, y, height in _standing_places(rng, stage.now.shape)[:: 3 if askew else 1]:
+        walker = walkers[rng.integers(len(walkers))]
+        if askew:
+            height *= walker.now.pixels.shape[0] / max(*walker.now.pixels.shape, 80)
         stretch = rng.uniform(0.85, 1.15)
         box = walker.now.box_at(x, y, height, stretch)
         dx, dy = np.multiply(walker.direction, -stage.pace * height)
@@ -151,7 +164,7 @@ def _add_people(stage: _Stage, cast: Cast) -> tuple[Image, Image]:
             offset = rng.normal(0, (0.12, 0.06)) * box[3] * rng.random()
             stage.add_ghost(walker.before, _shifted(box, *offset))
     for _ in range(rng.poisson(lingering * 8 + 0.2)):
-        sprite = cast.walkers[rng.integers(len(cast.walkers))].now
+        sprite = walkers[rng.integers(len(walkers))].now
         ghost = sprite.box_at(*_anywhere(stage), rng.uniform(30, 90))
         for _ in range(rng.integers(1, 4)):
             stage.add_ghost(sprite, _shifted(ghost, *rng.normal(0, (5, 2))))
@@ -267,9 +280,10 @@ def random_lesson(rng: np.random.Generator, cast: Cast, scenery: Image | None = 
     stage = _Stage(rng, random_scenery(rng, ROWS, COLUMNS) if scenery is None else scenery)
     _disturb_scenery(stage)
     _add_traffic(stage, cast, 0.8)
-    boxes, areas = _add_people(stage, cast)
+    askew = rng.random() < 0.06
+    boxes, areas = _add_people(stage, cast.askew if askew else cast.walkers, askew)
     _add_traffic(stage, cast, 0.15)
     _add_fixtures(stage)
     seen = np.bincount(stage.owner.ravel() + 1, minlength=len(boxes) + 1)[1:]
     whole = np.maximum(areas, 0.17 * boxes[:, 3] ** 2)  # a body covers about that much
-    return Lesson(_film(stage), boxes.astype(np.float32), unsure=seen < LEAST_VISIBLE * whole)
+    return Lesson(_film(stage), boxes.astype(np.float32), seen < LEAST_VISIBLE * whole, askew)

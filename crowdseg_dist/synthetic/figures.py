@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crowdseg_dist.synthetic.paint import Colour, Image, Sprite, cloth_colour, smooth_noise
 
 DRAWN_HEIGHT_PX = 128
-_CANVAS = (176, 144)
+_CANVAS = (200, 144)
 _FEET = np.array([72.0, 156.0])
 _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
@@ -42,6 +42,8 @@ class Look:
     elbows: tuple[float, float]
     lean: float
     stance: float
+    rim: float  # how much lighter the outline is
+    sheen: float
     weave: Image
 
 
@@ -63,6 +65,9 @@ def random_look(rng: np.random.Generator) -> Look:
     weave += np.linspace(-1, 1, _CANVAS[1], dtype=np.float32) * rng.normal(0, 0.7)
     if rng.random() < 0.12:
         weave[50:90] += np.sin(np.arange(40) * rng.uniform(0.3, 1.2))[:, None] * 0.3
+    for _ in range(rng.poisson(1.2)):  # prints, straps, folds and things carried
+        y, x, rows, columns = rng.integers((45, 55, 3, 3), (110, 80, 25, 20))
+        weave[y : y + rows, x : x + columns] += rng.normal(0.1, 0.5)
     return Look(
         top=top,
         legs=(jeans, cloth_colour(rng, dark=0.65), top)[rng.choice(3, p=(0.25, 0.67, 0.08))],
@@ -70,10 +75,10 @@ def random_look(rng: np.random.Generator) -> Look:
         skin=np.array([0.62, 0.74, 1.0]) * tone,
         hair=np.array([0.75, 0.87, 1.0]) * hair if rng.random() < 0.85 else cloth_colour(rng),
         trim=cloth_colour(rng, dark=0.35),
-        girth=rng.uniform(0.85, 1.4),
-        leg_girth=rng.uniform(0.85, 1.3),
+        girth=rng.uniform(0.85, 1.55),
+        leg_girth=rng.uniform(0.85, 1.4),
         hem=rng.uniform(0.43, 0.54) if rng.random() < 0.8 else rng.uniform(0.15, 0.43),
-        head=rng.uniform(0.058, 0.074),
+        head=rng.uniform(0.058, 0.08),
         hair_drop=rng.uniform(0.03, 0.15) if rng.random() < 0.35 else 0.0,
         bare_arms=rng.random() < 0.22,
         bare_shins=rng.random() < 0.15,
@@ -84,6 +89,8 @@ def random_look(rng: np.random.Generator) -> Look:
         elbows=(_elbow(rng), _elbow(rng)),
         lean=rng.normal(0.015, 0.02),
         stance=rng.uniform(0.03, 0.075),
+        rim=rng.normal(-0.1, 0.5),
+        sheen=rng.uniform(0, 0.25) ** 2,
         weave=np.exp(weave),
     )
 
@@ -182,6 +189,7 @@ def draw_figure(look: Look, pose: Pose) -> Sprite:
     cos, sin = np.cos(pose.heading), np.sin(pose.heading)
     right, nearer = np.array([cos, 0, sin]), np.array([sin, 0, -cos])
     down = nearer * np.sin(pose.elevation) - np.array([0, np.cos(pose.elevation), 0])
+    depth = nearer * np.cos(pose.elevation) + np.array([0, np.sin(pose.elevation) ** 4, 0])
     projection = np.stack([right, down], axis=1) * DRAWN_HEIGHT_PX
 
     def outline(centre: Point, radii: tuple[float, float]) -> NDArray[Any]:
@@ -191,12 +199,14 @@ def draw_figure(look: Look, pose: Pose) -> Sprite:
         return np.asarray(ends + centre @ projection + _FEET)
 
     canvas = np.zeros((*_CANVAS, 4), np.uint8)
-    for part in sorted(parts, key=lambda part: (part.start + part.end) @ nearer / 2 + part.layer):
+    for part in sorted(parts, key=lambda part: (part.start + part.end) @ depth / 2 + part.layer):
         ends = np.vstack([outline(part.start, part.start_radii), outline(part.end, part.end_radii)])
         hull = cv2.convexHull((ends * 16).astype(np.int32))
         cv2.fillConvexPoly(canvas, hull, (*part.colour.tolist(), 255), shift=4)
     left, top, width, height = cv2.boundingRect(np.ascontiguousarray(canvas[..., 3]))
     window = np.s_[top : top + height, left : left + width]
     pixels = canvas[window].astype(np.float32)
-    pixels[..., :3] *= look.weave[window][..., None]
+    inner = cv2.blur(pixels[..., 3], (9, 9), borderType=cv2.BORDER_CONSTANT) / 255
+    pixels[..., :3] *= (look.weave[window] * (1 + look.rim * (1 - inner)))[..., None]
+    pixels[..., :3] += (pixels[..., 3] * look.sheen * look.weave[window][::-1] ** 3)[..., None]
     return Sprite(pixels.clip(0, 255).astype(np.uint8), centre=(_FEET[0] - left) / width)

@@ -21,8 +21,14 @@ class Sprite:
         width = height * stretch * self.pixels.shape[1] / self.pixels.shape[0]
         return foot_x - self.centre * width, foot_y - height, width, height
 
-    def mirrored(self) -> "Sprite":
-        return Sprite(cv2.flip(self.pixels, 1), 1 - self.centre)
+    def turned(self, degrees: float) -> "Sprite":
+        rows, columns = self.pixels.shape[:2]
+        side = rows + columns
+        transform = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)
+        transform[:, 2] += (rows / 2, columns / 2)
+        pixels = cv2.warpAffine(self.pixels, transform, (side, side))
+        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(pixels[..., 3]))
+        return Sprite(pixels[top : top + height, left : left + width].copy())
 
 
 @dataclass(frozen=True)
