@@ -42,7 +42,7 @@ def rendered_codebook() -> Codebook:
     def examples() -> Iterator[Example]:
         for seed in range(60):
             street = Street(seed, seconds=1, size=(432, 324), people=6)
-            background = Planes.from_bgr(street.scenery.clip(0, 255).astype(np.uint8))
+            background = Planes.from_bgr(street.empty)
             view = View(0, True, Planes.from_bgr(street.frame(0)), background)
             yield Example(view, street.truth(0)[1])
 

@@ -110,7 +110,7 @@ class Street:
         return self._sprites[name, leg, step]
 
     def frame(self, frame: int) -> Pixels:
-        picture = self._empty.copy()
+        picture = self.empty.copy()
         for _, sprite, box in self.figures(frame):
             if patch := place(sprite, box, picture.shape):
                 area = picture[patch.window]
@@ -118,7 +118,7 @@ class Street:
         return picture
 
     @cached_property
-    def _empty(self) -> Pixels:
+    def empty(self) -> Pixels:
         return np.asarray(self.scenery.clip(0, 255), np.uint8)
 
     def frames(self) -> Iterator[Pixels]:
