@@ -51,7 +51,7 @@ class Listing:
     def __init__(self, job: Job, window: Window, resources: ExitStack) -> None:
         self._job = job
         self.window = window
-        layout = _layout(job)
+        layout = layout_of(job)
         self.store, self._only_file = open_source(job.source)
         self.clocked = layout is not None or job.manifest is not None
         self.margin_us = layout.longest_video_us if layout else DAY_US
@@ -226,7 +226,8 @@ class Listing:
             self.skipped.add_video(key, "in the manifest but not in SOURCE")
 
 
-def _layout(job: Job) -> Layout | None:
+def layout_of(job: Job) -> Layout | None:
+    """None for a job with a manifest, or without clocks."""
     name = (job.layout or "none").strip().lower()
     if name == "manifest" and job.manifest is None:
         raise UsageError("name the manifest with --manifest FILE")

@@ -1,5 +1,6 @@
 """Job files."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -14,7 +15,7 @@ _PATH_SETTINGS = ("source", "output", "model", "manifest")
 
 
 def load_settings(file: Location | None = None, /, **overrides: Any) -> Settings:
-    """The settings in a TOML job file, if one is given, under the overrides that are not None.
+    """The settings in a job file (TOML or JSON), if any, under the overrides that are not None.
 
     Paths in the file are relative to the file.
     """
@@ -39,24 +40,26 @@ def _merged(file: Location | None, overrides: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read(file: Location) -> dict[str, Any]:
+    is_json = os.fspath(file).lower().endswith(".json")
     try:
         data = read_file(file, max_bytes=MAX_JOB_BYTES, what="job file")
     except MissingError as error:
         raise UsageError(str(error)) from None
     try:
-        values: dict[str, Any] = _with_plain_keys(tomllib.loads(data.decode("utf-8-sig")))
+        parse = json.loads if is_json else tomllib.loads
+        values: dict[str, Any] = _with_plain_keys(parse(data.decode("utf-8-sig")))
         Settings.model_validate(values)
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
     folder = open_file(file)[0]
     for section in (values, *values.get("cameras", {}).values()):
         for name in section.keys() & _PATH_SETTINGS:
             path = section[name]
-            if not is_uri(path) and not Path(path).expanduser().is_absolute():
+            if path and not is_uri(path) and not Path(path).expanduser().is_absolute():
                 joined = folder.locate(path.removeprefix("./"))
                 section[name] = os.path.normpath(joined) if folder.is_local else joined
     return values
