@@ -2,7 +2,10 @@
 
 import hashlib
 import shlex
+import threading
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 from pydantic import TypeAdapter
 
@@ -11,6 +14,7 @@ from crowdseg_dist.archive.layouts import Layout
 from crowdseg_dist.archive.listing import Listing
 from crowdseg_dist.archive.placing import KeyPlacer
 from crowdseg_dist.errors import UsageError
+from crowdseg_dist.moments import HOUR_US, from_us
 from crowdseg_dist.results.documents import Document
 from crowdseg_dist.results.keys import camera_prefix, hour_key
 from crowdseg_dist.results.ledger import read_ledger
@@ -48,9 +52,17 @@ class Origins:
         stored = [
             Naming.parse(output.read(entry.key), output.locate(entry.key))
             for entry in output.list(self._prefix)
+            if entry.key.endswith(".json")
         ]
         self._others = [naming for naming in stored if naming != self._naming]
-        self._is_stored = self._naming in stored
+        self._unstored: list[Callable[[], object]] = []
+        self._storing = threading.Lock()
+        if self._naming not in stored:
+            text = self._naming.model_dump_json()
+            key = f"{self._prefix}{_digest(text)}.json"
+            self._unstored.append(partial(output.write, key, text.encode()))
+        if job.manifest:
+            self._check_manifest()
 
     def record(self, camera: str) -> CameraRecord:
         """The camera's stored record, or a blank one. Raises UsageError if its origin changed."""
@@ -86,10 +98,22 @@ class Origins:
 
     def store_naming(self) -> None:
         """Call before the first result is written."""
-        if not self._is_stored:
-            text = self._naming.model_dump_json()
-            self._output.write(f"{self._prefix}{_digest(text)}.json", text.encode())
-            self._is_stored = True
+        with self._storing:
+            while self._unstored:
+                self._unstored.pop()()
+
+    def _check_manifest(self) -> None:
+        from crowdseg_dist.archive.moves import ManifestPlaces
+
+        places = ManifestPlaces(self._listing, self._output, f"{self._prefix}manifest.parquet")
+        if move := places.first_move():
+            hour = f"{from_us(move.hour * HOUR_US):%Y-%m-%dT%H:%MZ}"
+            raise self._refusal(
+                move.camera,
+                f"the manifest has moved {move.key!r}, which was counted for camera "
+                f"{move.camera!r} in the hour from {hour}",
+            )
+        self._unstored.append(places.store)
 
     def _origin(self, camera: str) -> Origin:
         return _ORIGIN.validate_python(self._listing.placement(camera))

@@ -46,6 +46,7 @@ class CameraScope:
 @dataclass
 class Outlook:
     work: list[tuple[HourState, Need]] = field(default_factory=list)
+    with_footage: int = 0
     up_to_date: int = 0
     other_settings: int = 0  # hours left as they are
     failed_before: list[Source] = field(default_factory=list)
@@ -143,6 +144,7 @@ class Planner:
             stored, previous = self._shelf.hours.get(hour), self._shelf.hours.get(hour - 1)
             state = HourState(hour, stored, nearby.get(hour, Nearby([], [])), self.current)
             need = self._judge(state, previous.ledger if previous else None, outlook)
+            outlook.with_footage += state.has_footage
             if need is not Need.NOTHING:
                 outlook.work.append((state, need))
             if need is Need.COUNT:
@@ -178,8 +180,8 @@ class Planner:
         if ledger.fingerprint == self._scope.fingerprint or not ledger.rows:
             if self._is_stale and self._is_stale(ledger) and self._has_all_sources(ledger):
                 return Need.COUNT
-            outlook.up_to_date += need is Need.NOTHING and bool(state.nearby.inside)
-        elif any(source.error is None for source in state.nearby.inside):
+            outlook.up_to_date += need is Need.NOTHING and state.has_footage
+        elif state.has_footage:
             if self._scope.job.redo:
                 return Need.COUNT
             outlook.other_settings += 1

@@ -28,6 +28,10 @@ class HourState:
         return {source.video: source for source in sources}
 
     @property
+    def has_footage(self) -> bool:
+        return any(source.error is None for source in self.nearby.inside)
+
+    @property
     def countable(self) -> list[Source]:
         """The videos to decode, with those that may give context."""
         inside, beside = (
@@ -39,7 +43,7 @@ class HourState:
     def need(self, previous: Ledger | None) -> Need:
         """A video that has gone is never a reason for work."""
         recorded = self.recorded
-        has_footage = any(source.error is None for source in self.nearby.inside)
+        has_footage = self.has_footage
         if has_footage and (self._has_new_footage(recorded) or self._is_misnumbered(previous)):
             return Need.COUNT
         if any(self._has_stale_rows(source, has_footage) for source in recorded.values()):

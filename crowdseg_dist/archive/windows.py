@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from dataclasses import astuple
 from datetime import datetime, timedelta
 
-from crowdseg_dist.moments import HOUR_US, Window, to_us
+from crowdseg_dist.moments import HOUR_US, Window, from_us, to_us
 from crowdseg_dist.results.runs import read_summaries
 from crowdseg_dist.settings import Job
 from crowdseg_dist.storage import Store, open_store
@@ -30,6 +31,11 @@ def choose_window(job: Job, output: Store, now: datetime) -> Window:
     # An age counts from then, so that uploads get as long to arrive as without the outage.
     starts_us = (job.window(then).since_us or 0, to_us(then) // HOUR_US * HOUR_US)
     return Window(min(starts_us), window.until_us)
+
+
+def window_moments(window: Window) -> tuple[datetime | None, datetime | None]:
+    since, until = (None if us is None else from_us(us) for us in astuple(window))
+    return since, until
 
 
 def _last_complete_start(job: Job, output: Store) -> datetime | None:

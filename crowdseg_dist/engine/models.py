@@ -14,8 +14,6 @@ from crowdseg_dist.results.ledger import Ledger, Source, hour_span
 from crowdseg_dist.results.records import CameraRecord, ModelEntry, model_key, update_camera
 from crowdseg_dist.video.timeline import Timeline
 
-_OUTSIDE_KEPT = 200
-
 
 class CameraModels:
     def __init__(self, run: RunContext, camera: Camera) -> None:
@@ -60,12 +58,8 @@ class CameraModels:
             self._is_claimed = True
 
     async def remember_outside(self, sources: Sequence[Source]) -> None:
-        def change(record: CameraRecord) -> CameraRecord:
-            by_key = {source.video: source for source in (*record.outside, *sources)}
-            return record.model_copy(update={"outside": tuple(by_key.values())[-_OUTSIDE_KEPT:]})
-
         if sources:
-            await self._update(change)
+            await self._update(lambda record: record.with_outside(sources))
 
     async def mark_fresh(self, models: tuple[ModelEntry, ...]) -> None:
         """Note that no hour awaits any of these models."""

@@ -4,13 +4,12 @@ import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple
 from datetime import UTC, datetime
 
 from crowdseg_dist.archive.cameras import cameras, read_given_models
 from crowdseg_dist.archive.listing import Listing, list_archive
 from crowdseg_dist.archive.origins import Origins
-from crowdseg_dist.archive.windows import choose_window, run_scope
+from crowdseg_dist.archive.windows import choose_window, run_scope, window_moments
 from crowdseg_dist.engine import guard
 from crowdseg_dist.engine.context import RunContext
 from crowdseg_dist.engine.driver import Driver
@@ -18,7 +17,6 @@ from crowdseg_dist.engine.stopping import run_to_end, sigterm_as_interrupt
 from crowdseg_dist.engine.tally import Tally
 from crowdseg_dist.engine.workers import RayWorkers
 from crowdseg_dist.errors import CrowdsegError
-from crowdseg_dist.moments import from_us
 from crowdseg_dist.results.runs import RunSummary, write_summary
 from crowdseg_dist.settings import Job
 from crowdseg_dist.storage import Store, StoreError, open_source, open_store
@@ -44,7 +42,7 @@ def run(job: Job) -> RunSummary:
                 f"{output.uri} ignores conditional writes, so this run must be its only writer"
             )
         window = choose_window(job, output, now)
-        since, until = (None if us is None else from_us(us) for us in astuple(window))
+        since, until = window_moments(window)
         tally.describe(since=since, until=until)
         with _summarised(output, tally), list_archive(job, window) as listing:
             _describe_listing(listing, tally)
@@ -56,7 +54,7 @@ def run(job: Job) -> RunSummary:
                 run_to_end(Driver(context).count(cameras(job, listing, origins, output, models)))
             tally.describe(tasks=workers.tasks)
             _log_what_was_left(tally)
-            _refresh_counts(job, output)
+            _refresh_counts(job, listing.store, output)
         return tally.summary("done")
 
 
@@ -116,8 +114,8 @@ def _log_what_was_left(tally: Tally) -> None:
         )
 
 
-def _refresh_counts(job: Job, output: Store) -> None:
+def _refresh_counts(job: Job, source: Store, output: Store) -> None:
     if job.counts is not None:
         from crowdseg_dist.analytics.kept import refresh_counts
 
-        refresh_counts(output, job.counts, job.cameras)
+        refresh_counts(output, job.counts, job.cameras, source=source.uri)

@@ -1,7 +1,8 @@
 """What the output remembers of each camera: where it comes from, its models and its purges."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from crowdseg_dist.results.documents import Document
 from crowdseg_dist.results.keys import camera_key
@@ -10,6 +11,7 @@ from crowdseg_dist.storage import ABSENT, ChangedError, ConflictError, MissingEr
 
 CAMERAS_PREFIX = "cameras/"
 _ATTEMPTS = 20
+_OUTSIDE_KEPT = 200
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class CameraRecord(Document):
 
     def is_purged(self, hour: int) -> bool:
         return any(purge.start_hour <= hour < purge.stop_hour for purge in self.purges)
+
+    def with_outside(self, sources: Iterable[Source]) -> Self:
+        by_key = {source.video: source for source in (*self.outside, *sources)}
+        return self.model_copy(update={"outside": tuple(by_key.values())[-_OUTSIDE_KEPT:]})
 
 
 def record_key(camera: str) -> str:
