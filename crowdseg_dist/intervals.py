@@ -52,7 +52,7 @@ class Interval:
 def spoken(seconds: float) -> str:
     """A length of time, roughly and in its largest unit."""
     for unit_s, unit in ((DAY_S, "d"), (HOUR_S, "h"), (60, "min")):
-        if seconds >= unit_s:
+        if round(seconds) >= unit_s:
             return f"{round(seconds / unit_s, 1):g} {unit}"
     return f"{round(seconds, 1):g} s"
 

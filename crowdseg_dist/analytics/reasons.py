@@ -54,7 +54,7 @@ def bin_statuses(
     return pa.array(statuses, pa.string())
 
 
-def hour_sources(camera: CameraFiles, hour: int) -> tuple[Source, ...]:
+def _sources(camera: CameraFiles, hour: int) -> tuple[Source, ...]:
     """An hour's videos. Frames that another tool rewrote have lost the list, but still count."""
     try:
         stored = read_ledger(camera.store, camera.hours[hour])
@@ -65,7 +65,7 @@ def hour_sources(camera: CameraFiles, hour: int) -> tuple[Source, ...]:
 
 def _failed_spans(camera: CameraFiles, hour: int) -> list[Span]:
     """A bad video's length is unknown, so it is taken to last until the next one starts."""
-    sources, whole = hour_sources(camera, hour), hour_span(hour)
+    sources, whole = _sources(camera, hour), hour_span(hour)
     starts_us = sorted(source.start_us for source in sources)
     spans = []
     for source in sources:

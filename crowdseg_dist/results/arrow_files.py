@@ -1,8 +1,9 @@
 """A store's files as Arrow sees them, so that only the columns that are asked for are fetched."""
 
 import io
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.fs
@@ -10,6 +11,9 @@ import pyarrow.parquet as pq
 
 from crowdseg_dist.errors import CrowdsegError
 from crowdseg_dist.storage import ChangedError, Entry, Store
+
+if TYPE_CHECKING:
+    from crowdseg_dist.storage.s3 import S3Store
 
 Result = TypeVar("Result")
 
@@ -36,13 +40,29 @@ def read_parquet(
             raise CrowdsegError(f"cannot read {store.locate(entry.key)}: {cause}") from error
 
 
-def filesystem(store: Store, entries: Iterable[Entry]) -> tuple[pyarrow.fs.FileSystem, list[str]]:
-    """A filesystem that holds these files, and their paths in it."""
+def filesystem(store: Store) -> pyarrow.fs.FileSystem:
+    """Arrow's own access to a store, in which a key's path is its URI without `s3://`.
+
+    Arrow reads fewer AWS settings than boto3, so it is given the ones that boto3 arrived at. A
+    filesystem written in Python would need none, but aborts the process if a scan outlives it.
+    """
     if store.is_local:
-        return pyarrow.fs.LocalFileSystem(), [store.locate(entry.key) for entry in entries]
-    # Arrow's own S3 client reads other settings than boto3, so it could fail where a run works.
-    known = {entry.key: entry for entry in entries}
-    return pyarrow.fs.PyFileSystem(_StoreHandler(store, known)), list(known)
+        return pyarrow.fs.LocalFileSystem()
+    s3 = cast("S3Store", store)
+    endpoint, region = s3.client.meta.endpoint_url, s3.client.meta.region_name
+    if endpoint.endswith(".amazonaws.com") and not s3.endpoint:
+        # Unlike boto3, Arrow does not follow a redirect to the bucket's region.
+        place = {"region": s3.client.head_bucket(Bucket=s3.bucket).get("BucketRegion", region)}
+    else:
+        place = {"region": region, "endpoint_override": endpoint}
+    keys = s3.client._get_credentials().get_frozen_credentials()  # type: ignore[attr-defined]
+    return pyarrow.fs.S3FileSystem(
+        access_key=keys.access_key,
+        secret_key=keys.secret_key,
+        session_token=keys.token,
+        tls_ca_file_path=os.getenv("AWS_CA_BUNDLE"),
+        **place,
+    )
 
 
 def _open(store: Store, entry: Entry) -> pa.NativeFile:
@@ -57,6 +77,9 @@ class _Ranges(io.RawIOBase):
     def __init__(self, store: Store, entry: Entry) -> None:
         self._store, self._entry, self._position = store, entry, 0
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int = -1) -> bytes:
         stop = self._position + size if size >= 0 else None
         data = self._store.read(self._entry.key, self._position, stop, self._entry.etag)
@@ -66,29 +89,3 @@ class _Ranges(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._entry.size)[whence]
         return self._position
-
-
-class _StoreHandler(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
-    def __init__(self, store: Store, entries: dict[str, Entry]) -> None:
-        self._store, self._entries = store, entries
-
-    def get_type_name(self) -> str:
-        return "crowdseg"
-
-    def normalize_path(self, path: str) -> str:
-        return path
-
-    def get_file_info(self, paths: list[str]) -> list[pyarrow.fs.FileInfo]:
-        kind = pyarrow.fs.FileType.File
-        return [pyarrow.fs.FileInfo(path, kind, size=self._entries[path].size) for path in paths]
-
-    def open_input_file(self, path: str) -> pa.NativeFile:
-        return _open(self._store, self._store.stat(path))
-
-    def _refuse(self, *arguments: object, **options: object) -> None:
-        raise NotImplementedError("these files can only be read")
-
-    open_input_stream = open_input_file
-    get_file_info_selector = create_dir = move = copy_file = _refuse
-    delete_dir = delete_dir_contents = delete_root_dir_contents = delete_file = _refuse
-    open_output_stream = open_append_stream = _refuse

@@ -37,8 +37,10 @@ def frames_dataset(
     """One row for each analysed frame, read lazily. DuckDB can query it by its variable's name."""
     store, span = open_output(output), period(since, until, timezone)
     entries = [entry for camera in select(store, cameras, span) for entry in camera.hours.values()]
-    files, paths = filesystem(store, entries)
-    dataset = ds.FileSystemDataset.from_paths(paths, FRAMES, ds.ParquetFileFormat(), files)
+    paths = [store.locate(entry.key).removeprefix("s3://") for entry in entries]
+    dataset = ds.FileSystemDataset.from_paths(
+        paths, FRAMES, ds.ParquetFileFormat(), filesystem(store)
+    )
     if span != ALL_TIME:
         dataset = dataset.filter(within("time", span))
     if videos is not None:

@@ -139,7 +139,7 @@ def test_a_visit_has_its_dwell_in_the_bin_where_it_ends(tmp_path):
 
 
 def test_a_visit_of_hours_is_followed_back_past_the_question(tmp_path):
-    write_frames(tmp_path, frames(walking([0.8] * 900) + [[]], fps=0.1))
+    write_frames(tmp_path, frames([*walking([0.8] * 900), []], fps=0.1))
     [last] = rows_of(tmp_path, "zone", LOBBY, since="2026-03-14 11:00")
     assert (last["visits"], last["mean_dwell_s"]) == (1, 9000)
 

@@ -1,4 +1,4 @@
-"""How much of the period a camera counted, what kept it from the rest, and its failed videos."""
+"""How much of the period a camera counted, and what kept it from the rest."""
 
 import base64
 from collections import Counter
@@ -9,10 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowdseg_dist.analytics.reasons import FAILED, NO_FOOTAGE, PURGED, hour_sources
-from crowdseg_dist.method.frames import Integers, Span
-from crowdseg_dist.results.selection import CameraFiles
-from crowdseg_dist.results.threads import read_each
+from crowdseg_dist.analytics.reasons import FAILED, NO_FOOTAGE, PURGED
+from crowdseg_dist.method.frames import Integers
 
 COLOURS = {"counted": "#5b9bd0", "unusable footage": "#e8a33d", "no frames": "#d5d9df"}
 _STRIP_PIXELS = 240
@@ -26,13 +24,6 @@ class Health:
     peak: int | None
     lost_s: dict[str, float]  # by reason, the longest first
     strip: str  # a picture of the coverage over time, as a data URI
-
-
-@dataclass(frozen=True)
-class Failure:
-    camera: str
-    video: str
-    cause: str
 
 
 def health(view: pa.Table, troubles: pa.Table, edges_us: Integers) -> Health:
@@ -51,17 +42,6 @@ def health(view: pa.Table, troubles: pa.Table, edges_us: Integers) -> Health:
         lost_s={why: s for why, s in Counter(lost_s).most_common() if s >= _WORTH_A_MENTION_S},
         strip=_strip(np.array([observed_s, unusable_s, length_s]), edges_us),
     )
-
-
-def failures(camera: CameraFiles, span: Span) -> list[Failure]:
-    hours = read_each(camera.store, lambda h: hour_sources(camera, h), camera.hours_in(span))
-    causes = {
-        source.video: cause
-        for sources in hours
-        for source in sources
-        if (cause := source.error or source.damage)
-    }
-    return [Failure(camera.name, video, cause) for video, cause in causes.items()]
 
 
 def data_uri(kind: str, data: bytes) -> str:

@@ -79,6 +79,15 @@ function shade(name, colour, depth) {
   };
 }
 
+function totals(place) {
+  if (place.kind === "view" || !place.status.includes("ok")) return "";
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  if (place.kind === "line") return `In all, ${sum(place.in)} in and ${sum(place.out)} out. `;
+  const visits = sum(place.visits);
+  const dwell = sum(place.dwell_s.map((seconds, bin) => seconds * place.visits[bin])) / visits;
+  return visits ? `Visits: ${visits} in all, of ${dwell.toFixed(1)} s on average. ` : "";
+}
+
 function drawSeries(place) {
   const isLine = place.kind === "line";
   const missing = (bin) => 1 - place.observed_s[bin] / camera.lengths_s[bin];
@@ -102,7 +111,7 @@ function drawSeries(place) {
   const last = camera.starts_s.length - 1, end = camera.starts_s[last] + camera.lengths_s[last];
   const top = place[second].concat(place[first]).reduce((a, b) => Math.max(a, b ?? 0), 1);
   element("series-note").textContent =
-    `${isLine ? "Crossings" : "People"} in bins of ${camera.interval}` +
+    `${totals(place)}${isLine ? "Crossings" : "People"} in bins of ${camera.interval}` +
     `${camera.clocked ? "" : ", from the start of the video"}. Drag to zoom; double-click to go back.`;
   element("lead").textContent = "Click a bin to see its video and offset.";
   return Plotly.newPlot("series", traces, layout({

@@ -3,7 +3,8 @@
 import base64
 import gzip
 import json
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -13,7 +14,7 @@ import jinja2
 from crowdseg_dist.analytics.counts import MAX_ROWS, Scope
 from crowdseg_dist.analytics.occupancy import ROUNDING_US
 from crowdseg_dist.analytics.report.charts import Axes, places
-from crowdseg_dist.analytics.report.health import COLOURS, Failure, Health, failures, health
+from crowdseg_dist.analytics.report.health import COLOURS, Health, health
 from crowdseg_dist.analytics.report.walking import quiet_picture, walk_map
 from crowdseg_dist.analytics.tally import Question, tally
 from crowdseg_dist.errors import UsageError
@@ -21,7 +22,10 @@ from crowdseg_dist.intervals import HOUR_S, Interval, spoken
 from crowdseg_dist.method.frames import Span
 from crowdseg_dist.moments import Moment, from_us, time_zone
 from crowdseg_dist.regions import Regions
-from crowdseg_dist.results.selection import CameraFiles, Names
+from crowdseg_dist.results.documents import DamagedResultError
+from crowdseg_dist.results.runs import Failure
+from crowdseg_dist.results.selection import CameraFiles, Names, as_names
+from crowdseg_dist.results.status import status
 from crowdseg_dist.storage import Location, write_file
 
 MAX_BINS = 1_000_000  # in all charts together, at an interval that the user chose
@@ -32,13 +36,14 @@ _HOURS_FOR_WALK_MAPS = 1000  # in all
 _FEWEST_HOURS_A_WALK_MAP = 12
 _MOST_FAILURES = 500
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class _Section:
     name: str
     charts: str
     health: Health
-    failures: list[Failure]
 
 
 def report(
@@ -61,6 +66,7 @@ def report(
     """
     if not str(out).lower().endswith((".html", ".htm")):
         raise UsageError(f"{out} must end in .html")
+    cameras = as_names(cameras)
     given = Interval.parse(every) if every else None
     scope = Scope.of(output, cameras, since, until, timezone, regions or {})
     spans = scope.spans
@@ -98,10 +104,16 @@ def report(
             camera.name,
             _packed(json.dumps(drawn, separators=(",", ":")).encode()),
             health(view, answer.troubles, axes.edges_us),
-            failures(camera, span),
         )
 
-    write_file(out, _page([section(camera, span) for camera, span in spans], scope).encode())
+    sections = [section(camera, span) for camera, span in spans]
+    try:
+        found = status(output, cameras=cameras, since=since, until=until, timezone=timezone)
+        failures: Sequence[Failure] | None = found.failures
+    except DamagedResultError as error:  # frames that another tool rewrote lack their footers
+        logger.warning("the report cannot list failed videos: %s", error)
+        failures = None
+    write_file(out, _page(sections, failures, scope).encode())
 
 
 def _interval_for(seconds: float) -> Interval:
@@ -109,7 +121,7 @@ def _interval_for(seconds: float) -> Interval:
     return next((each for each in intervals if each.seconds >= seconds), intervals[-1])
 
 
-def _page(sections: list[_Section], scope: Scope) -> str:
+def _page(sections: list[_Section], failures: Sequence[Failure] | None, scope: Scope) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -124,7 +136,7 @@ def _page(sections: list[_Section], scope: Scope) -> str:
     return environment.get_template("page.html").render(
         cameras=sections,
         by_coverage=sorted(enumerate(sections), key=lambda item: round(item[1].health.coverage, 3)),
-        failures=[failure for section in sections for failure in section.failures],
+        failures=failures,
         most_failures=_MOST_FAILURES,
         period=period,
         timezone=scope.timezone,
