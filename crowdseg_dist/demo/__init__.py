@@ -1,0 +1,1 @@
+"""A small rendered archive with known truth, counted by the real job."""
