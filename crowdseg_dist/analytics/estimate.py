@@ -9,8 +9,8 @@ from scipy.special import stdtrit
 Numbers = NDArray[np.float64]
 
 CONFIDENCE = 0.95
-# A sample with no error leaves room for 3 in as many frames again, by the rule of three. This is
-# the sum of squared errors that gives an interval of that width.
+# By the rule of three, n frames with no error leave room for an error rate of 3 / n. This is the
+# sum of squared errors that gives an interval of that width.
 _FEWEST_SQUARED_ERRORS = (3 / 1.96) ** 2
 
 
@@ -48,7 +48,10 @@ def estimate(
     bias = float(weights @ errors)
     unsampled = 1 - chance
     variance = frames / (frames - 1) * float(unsampled @ (weights * (errors - bias)) ** 2)
-    variance = max(variance, _FEWEST_SQUARED_ERRORS * float(unsampled @ weights**2) / frames)
+    # Errors are rare and lopsided, so a sample with few of them understates their spread too.
+    # One more error of one person makes up for it, as in Agresti and Coull's interval.
+    one_error = float(unsampled @ weights**2) / frames
+    variance = max(variance + one_error, _FEWEST_SQUARED_ERRORS * one_error)
     margin = float(stdtrit(frames - 1, (1 + CONFIDENCE) / 2)) * variance**0.5
     corrected = counted_mean - bias
     return Estimate(

@@ -78,7 +78,9 @@ def summarise_hour(
     return read_parquet(camera.store, entry, summarise, read_dictionary=["status", "video"])
 
 
-def batches(file: pq.ParquetFile, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+def batches(
+    file: pq.ParquetFile, columns: Sequence[str], most_values: int | None = None
+) -> Iterator[pa.RecordBatch]:
     """A file's frames, few enough at a time that a dense crowd takes no more memory."""
     values = frames = file.metadata.num_rows
     if not frames:
@@ -86,7 +88,7 @@ def batches(file: pq.ParquetFile, columns: Sequence[str]) -> Iterator[pa.RecordB
     if FEET_COLUMNS[-1] in columns:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         values = sum(max(g.column(n).num_values for n in range(g.num_columns)) for g in groups)
-    size = max(1, _BATCH_VALUES * frames // values)
+    size = max(1, (most_values or _BATCH_VALUES) * frames // values)
     yield from file.iter_batches(size, columns=list(columns), use_threads=False)
 
 

@@ -148,11 +148,11 @@ function drawHeat(place) {
 }
 
 function drawWalk() {
-  const { grid, aspect, hours, sampled_hours, zones, lines } = camera.walk;
+  const { grid, aspect, is_sample, zones, lines } = camera.walk;
   const isEmpty = !grid.flat().some(Boolean);
   element("walk-note").textContent =
     (isEmpty ? "Nobody was seen" : "Where feet spend time in the picture") +
-    (sampled_hours < hours ? `, in ${sampled_hours} of ${hours} hours.` : ".");
+    (is_sample ? ", in a sample of the period." : ".");
   const dx = 1 / grid[0].length, dy = 1 / grid.length;
   const heat = {
     type: "heatmap", x0: dx / 2, dx, y0: dy / 2, dy, zmin: 0, zmax: 10, zsmooth: "best",

@@ -32,8 +32,6 @@ MAX_BINS = 1_000_000  # in all charts together, at an interval that the user cho
 _USUAL_BINS = 100_000
 _USUAL_BINS_A_CHART = 400
 _INTERVALS = "1s 2s 5s 10s 30s 1min 5min 15min 30min 1h 3h 6h 1d 1w 1month 12month"
-_HOURS_FOR_WALK_MAPS = 1000  # in all
-_FEWEST_HOURS_A_WALK_MAP = 12
 _MOST_FAILURES = 500
 
 logger = logging.getLogger(__name__)
@@ -77,7 +75,6 @@ def report(
     scope.refuse_more_than(MAX_ROWS, Interval(HOUR_S))
     charts = sum(scope.places(camera) for camera, _ in spans)
     bins_a_chart = min(_USUAL_BINS_A_CHART, max(_USUAL_BINS // charts, 100))
-    walk_hours = max(_HOURS_FOR_WALK_MAPS // len(spans), _FEWEST_HOURS_A_WALK_MAP)
 
     @cache  # the cameras with a clock share theirs
     def axes_of(span: Span, clocked: bool) -> tuple[Interval, Axes]:
@@ -97,7 +94,7 @@ def report(
         drawn = axes.labels | {
             "interval": "month" if interval.months == 1 else spoken(interval.seconds),
             "places": places(answer.counts, axes),
-            "walk": walk_map(camera, span, own, walk_hours),
+            "walk": walk_map(camera, span, own, len(spans)),
             "picture": quiet_picture(camera, view, source) if pictures else None,
         }
         return _Section(
