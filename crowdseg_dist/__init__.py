@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from crowdseg_dist.analytics.kept import read_counts, refresh_counts
     from crowdseg_dist.analytics.labels import LabelOptions
     from crowdseg_dist.analytics.report import report
+    from crowdseg_dist.archive.forecast import Plan, plan
+    from crowdseg_dist.archive.purging import PurgedCamera, purge
     from crowdseg_dist.calibration.labelled import train
     from crowdseg_dist.drawing.render import render_frame, render_stages, render_video
     from crowdseg_dist.engine.running import run
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from crowdseg_dist.regions import Line, Regions, Zone
     from crowdseg_dist.results.reading import frames_dataset, read_detections, read_frames
     from crowdseg_dist.results.runs import RunSummary
+    from crowdseg_dist.results.status import Status, status
     from crowdseg_dist.settings import CameraSettings, Job, Settings, load_job, load_settings
 
 __version__ = "0.1.0"
@@ -43,9 +46,12 @@ __all__ = [
     "Job",
     "LabelOptions",
     "Line",
+    "Plan",
+    "PurgedCamera",
     "Regions",
     "RunSummary",
     "Settings",
+    "Status",
     "UsageError",
     "Zone",
     "counts",
@@ -55,6 +61,8 @@ __all__ = [
     "frames_dataset",
     "load_job",
     "load_settings",
+    "plan",
+    "purge",
     "read_counts",
     "read_detections",
     "read_frames",
@@ -65,6 +73,7 @@ __all__ = [
     "report",
     "run",
     "score_audit",
+    "status",
     "submit",
     "train",
 ]
@@ -77,6 +86,8 @@ _NAMES_BY_MODULE = {
     "analytics.kept": ["read_counts", "refresh_counts"],
     "analytics.labels": ["LabelOptions"],
     "analytics.report": ["report"],
+    "archive.forecast": ["Plan", "plan"],
+    "archive.purging": ["PurgedCamera", "purge"],
     "calibration.labelled": ["train"],
     "drawing.render": ["render_frame", "render_stages", "render_video"],
     "engine.running": ["run"],
@@ -86,6 +97,7 @@ _NAMES_BY_MODULE = {
     "regions": ["Line", "Regions", "Zone"],
     "results.reading": ["frames_dataset", "read_detections", "read_frames"],
     "results.runs": ["RunSummary"],
+    "results.status": ["Status", "status"],
     "settings": ["CameraSettings", "Job", "Settings", "load_job", "load_settings"],
 }
 

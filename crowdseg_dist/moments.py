@@ -14,6 +14,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR_US = 3_600_000_000
 DAY_US = 24 * HOUR_US
 YEARS = range(1970, 2200)
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 Moment = str | date | datetime | timedelta
 
@@ -21,6 +22,10 @@ _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*(s|sec|second|min|minute|h|hr|hour|d|d
 _AGE_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 # Stricter than Python, which reads "2026-03-14_09-10" as nine o'clock, ten hours west of UTC.
 _ISO_DATE = re.compile(r"\d{4}-?\d\d-?\d\d([T ]\d\d(:?\d\d(:?\d\d.*|[Z+-].*)?)?)?")
+_NAMED_MONTH = (
+    re.compile(r"(?P<day>\d\d?)[- ](?P<month>[A-Z]{3})[A-Z]*[- ](?P<year>\d{4})"),
+    re.compile(r"(?P<month>[A-Z]{3})[A-Z]* (?P<day>\d\d?),? (?P<year>\d{4})"),
+)
 _SPELT_DATE = re.compile(
     r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})"
     r"(?:(?:T|,?\s+)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*([AP]M)?)?"
@@ -103,6 +108,10 @@ def parse_datetime(text: str) -> datetime:
 def _parse_spelt(text: str) -> datetime:
     """The forms in which spreadsheets save dates."""
     spelt = " ".join(text.upper().split())
+    for form in _NAMED_MONTH:
+        if (named := form.match(spelt)) and named["month"].lower() in MONTHS:
+            number = MONTHS.index(named["month"].lower()) + 1
+            spelt = f"{named['year']}-{number}-{named['day']}{spelt[named.end() :]}"
     match = _SPELT_DATE.fullmatch(spelt)
     if match is None or 4 not in (len(match[1]), len(match[4])):
         raise ValueError(f"{text!r} is not a date such as 2026-03-14 or 2026-03-14 09:30:00")

@@ -38,9 +38,10 @@ class Clock:
                 )
             first = shown.replace(tzinfo=time_zone(self.timezone))
             second = first.replace(fold=1)
-            if to_us(first) > to_us(second):
+            repeat = (first.utcoffset() or timedelta()) - (second.utcoffset() or timedelta())
+            if repeat < timedelta():
                 raise UnplacedError("named in the hour that is skipped when the clocks go forward")
-            if to_us(first) < to_us(second) and summer is None:
+            if repeat and summer is None:
                 raise RepeatedHourError
             shown = first if summer else second
         return to_us(shown) + self.offset_us

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from crowdseg_dist.archive.clocks import Clock, RepeatedHourError, UnplacedError
@@ -12,7 +13,7 @@ from crowdseg_dist.archive.manifest import Manifest
 from crowdseg_dist.archive.placing import KeyPlacer, Place
 from crowdseg_dist.archive.skipped import Skipped
 from crowdseg_dist.archive.spool import Spool, scratch_space
-from crowdseg_dist.archive.walking import Narrowing, walk
+from crowdseg_dist.archive.walking import Narrowing, everything_under, walk
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.moments import DAY_US, Window
 from crowdseg_dist.settings import Job
@@ -132,8 +133,8 @@ class Listing:
         output = f"{open_store(self._job.output).uri}/"
         inside = output.startswith(f"{self.store.uri}/") and output != f"{self.store.uri}/"
         own_files = (output.removeprefix(f"{self.store.uri}/"),) if inside else ()
-        entries = walk(self.store, narrowing.expand) if narrowing else self.store.list()
-        for seen, entry in enumerate(entries, 1):
+        expand = narrowing.expand if narrowing else partial(everything_under, self.store)
+        for seen, entry in enumerate(walk(self.store, expand), 1):
             if seen % _KEYS_BETWEEN_NOTES == 0:
                 logger.info("Listed %s keys", f"{seen:,}")
             if entry.key.startswith(own_files):

@@ -43,6 +43,8 @@ class Manifest:
             rows = read_sheet(data, file, columns, aliases=_ALIASES)
         for row in rows:
             self._add(row)
+        if not self._database.total_changes:
+            raise UsageError(f"{file} lists no videos")
 
     def place(self, key: str, *, all_seen: bool = False) -> Place | None:
         """None if the manifest lacks the key. Raises UnplacedError if its time is unclear."""
@@ -63,6 +65,8 @@ class Manifest:
     def _add(self, row: Row) -> None:
         key = _plain(row.text("key").removeprefix(f"{self._source_uri}/")).removeprefix("./")
         camera = self._settings.camera_name or row.text("camera")
+        if re.search(r"[\x00-\x1f]", camera):  # it would pass for another camera of the same name
+            raise row.error(f"camera {camera!r} holds a control character")
         shown = _start(row)
         if shown.tzinfo is None:
             self.local_cameras.add(camera)

@@ -6,12 +6,11 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from crowdseg_dist.archive.file_kinds import VIDEO_EXTENSIONS
 from crowdseg_dist.errors import UsageError
-from crowdseg_dist.moments import YEARS, utc_offset
+from crowdseg_dist.moments import MONTHS, YEARS, utc_offset
 from crowdseg_dist.spelling import suggestion
 
 MAX_TEMPLATE_LENGTH = 500
 _MOST_FREE_PARTS = 3  # in one name; matching takes time that grows as this power of its length
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TOKEN = re.compile(r"%.?|\{[^{}/]*\}|\*+|[^%{*]+|\{", re.DOTALL)
 _FIELDS = {  # token: the name of its group, and what it matches
     "{camera}": ("camera", "[^/]+"),
@@ -20,7 +19,7 @@ _FIELDS = {  # token: the name of its group, and what it matches
     "%Y": ("Y", "[0-9]{4}"),
     "%y": ("y", "[0-9]{2}"),
     "%m": ("m", "[0-9]{2}"),
-    "%b": ("b", f"(?i:{'|'.join(_MONTHS)})"),
+    "%b": ("b", f"(?i:{'|'.join(MONTHS)})"),
     "%d": ("d", "[0-9]{2}"),
     "%j": ("j", "[0-9]{3}"),
     "%H": ("H", "[0-9]{2}"),
@@ -95,7 +94,7 @@ def shown_time(fields: Mapping[str, str]) -> datetime:
         if day.year != year:
             raise ValueError(day)
     else:
-        month = _MONTHS.index(fields["b"].lower()) + 1 if "b" in fields else int(fields.get("m", 1))
+        month = MONTHS.index(fields["b"].lower()) + 1 if "b" in fields else int(fields.get("m", 1))
         day = datetime(year, month, int(fields.get("d", 1)))
     hour = int(fields.get("H", 0))
     if "I" in fields and "p" in fields:

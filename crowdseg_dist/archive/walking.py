@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from crowdseg_dist.archive.clocks import Clock
+from crowdseg_dist.archive.file_kinds import is_hidden
 from crowdseg_dist.archive.layouts import Layout
 from crowdseg_dist.archive.templates import compile_names, shown_time
 from crowdseg_dist.moments import Window
@@ -42,10 +43,15 @@ def walk(store: Store, expand: Callable[[str], Children]) -> Iterator[Entry]:
                 if len(page) == _PAGE:
                     waiting.append(children)
                 for child in page:
-                    if isinstance(child, str):
-                        waiting.append(expand(child))
-                    else:
+                    if not isinstance(child, str):
                         yield child
+                    elif not is_hidden(child):  # snapshots and waste bins: huge, or unreadable
+                        waiting.append(expand(child))
+
+
+def everything_under(store: Store, folder: str) -> Children:
+    """S3 gives a whole tree in the fewest requests; a disk is read a folder at a time anyway."""
+    return store.children(folder) if store.is_local else store.list(folder)
 
 
 def _page(children: Children) -> list[Entry | str]:
@@ -73,14 +79,14 @@ class Narrowing:
     def expand(self, folder: str) -> Children:
         depth = folder.count("/")
         if not self._bounded:
-            return self._store.list(folder) if folder else self._store.children()
+            return everything_under(self._store, folder) if folder else self._store.children()
         if depth >= len(self._names) or not (match := self._folders[depth].fullmatch(folder[:-1])):
-            return self._store.list(folder)  # its videos are shown as unmatched
+            return everything_under(self._store, folder)  # to be shown as unmatched
         if period := _period(match.groupdict()):
             if period[1] <= self._first or self._last <= period[0]:
                 return iter(())
             if self._first <= period[0] and period[1] <= self._last:
-                return self._store.list(folder)
+                return everything_under(self._store, folder)
         if depth < len(self._names) - 1:
             return self._store.children(folder)
         first, last = (_sortable_start(self._names[-1], time) for time in (self._first, self._last))

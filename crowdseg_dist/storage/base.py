@@ -121,7 +121,10 @@ class Store(ABC):
         Raises RefusedError with the cause if nothing can be written.
         """
         key = f"{STAGING}probe-{uuid4().hex}"
-        self.write(key, b"first")
+        try:
+            self.write(key, b"first")
+        except RefusedError as error:
+            raise RefusedError(str(error).replace(self.locate(key), f"to {self.uri}")) from None
         try:
             return all(self._rejects(key, expect) for expect in (ABSENT, "0" * 32))
         finally:

@@ -77,10 +77,11 @@ def test_since_asks_the_store_for_recent_prefixes_only(bucket, proxy):
 
 def test_without_a_layout_each_video_is_a_camera(tmp_path):
     touch(tmp_path, "a.mp4", "a.MKV", "x/a.mp4", "notes.txt", "out/render.mp4", "clip.bin")
-    touch(tmp_path, os.fsdecode(b"caf\xe9.mp4"))
+    touch(tmp_path, os.fsdecode(b"caf\xe9.mp4"), "x/.snapshot/a.mp4")
     places, skipped = listed(tmp_path, output=tmp_path / "out")
     assert [camera for camera, _ in places.values()] == ["a.MKV", "a.mp4", "x/a.mp4"]
     assert skipped.examples == {"with a name that is not UTF-8": ["caf\\udce9.mp4"]}
+    assert skipped.other_files == {".txt": 1, ".bin": 1}  # the hidden folder was never opened
     assert listed(tmp_path / "clip.bin", camera_name="door")[0]["clip.bin"][0] == "door"
 
 

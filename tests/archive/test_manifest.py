@@ -61,6 +61,8 @@ def test_keys_on_one_side_only_are_shown(with_manifest):
         ("2/event,a,2026-03-14 09:15", "line 2: .* give their time zone"),
         ("2/event,a,03/04/2026 09:15 UTC", "line 2: .* the day or the month first"),
         ("2/event,a,2026-03-14", "line 2: .* has no time of day"),
+        ("", "lists no videos"),
+        ("2/event,a\0,1773476100", "line 2: .* control character"),
         ("2/event,,1773476100", "line 2: camera is empty"),
         ("2/event,a,1773476100\n2/event,b,1773476100", "line 3: .* on line 2"),
         ("videos/2/event,a,1773476100", "Keys are relative to SOURCE"),
