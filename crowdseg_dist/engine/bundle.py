@@ -6,6 +6,7 @@ import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from crowdseg_dist.archive.listing import layout_of
 from crowdseg_dist.settings import Job
@@ -26,7 +27,7 @@ class Bundle:
     @classmethod
     def of(cls, job: Job) -> "Bundle":
         layout_of(job)  # refuse a wrong one here, rather than on the cluster
-        settings = job.model_dump(mode="json", exclude_defaults=True) | {
+        settings: dict[str, Any] = job.model_dump(mode="json", exclude_defaults=True) | {
             "version": job.version,
             "source": open_store(job.source).uri,
             "output": open_store(job.output).uri,

@@ -72,7 +72,7 @@ def _follow(cluster: "Cluster", job_id: str) -> int:
 
 
 def _describe(job: "ClusterJob") -> str:
-    state = "done, but some videos failed" if job.exit_status == 3 else job.state
+    state: str = "done, but some videos failed" if job.exit_status == 3 else job.state
     if job.state == "failed":
         state += f" ({job.cause or f'exit status {job.exit_status}'})"
     return f"{job.id}  {state}  {job.output}"
