@@ -16,8 +16,7 @@ from crowdseg_dist.archive.placing import KeyPlacer
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.moments import HOUR_US, from_us
 from crowdseg_dist.results.documents import Document
-from crowdseg_dist.results.keys import camera_prefix, hour_key
-from crowdseg_dist.results.ledger import read_ledger
+from crowdseg_dist.results.keys import camera_prefix
 from crowdseg_dist.results.records import CameraRecord, Origin, read_camera
 from crowdseg_dist.settings import Job, Settings
 from crowdseg_dist.storage import Store
@@ -47,7 +46,11 @@ class Naming(Document):
 class Origins:
     def __init__(self, job: Job, listing: Listing, output: Store) -> None:
         self._listing, self._output = listing, output
-        self._naming = Naming(layout=self._origin("").layout, camera_name=job.camera_name)
+        self._naming = Naming(
+            layout=str(listing.placement("")["layout"]), camera_name=job.camera_name
+        )
+        named = listing.videos(job.camera_name, 0) if job.camera_name else []
+        self._named_video = named[0].entry.key if named else None
         self._prefix = f"sources/{_digest(listing.store.uri)}/"
         stored = [
             Naming.parse(output.read(entry.key), output.locate(entry.key))
@@ -89,7 +92,7 @@ class Origins:
             record = read_camera(self._output, other) if other and other != camera else None
             if record is None or record.origin.source != listing.store.uri:
                 continue
-            if self._has_results(record) if record.clocked else self._has_video(record, key):
+            if record.origin.video in (None, key) and self._has_results(record):
                 raise self._refusal(
                     record.camera,
                     f"{key!r} belongs to camera {record.camera!r} of an earlier run with layout "
@@ -116,16 +119,12 @@ class Origins:
         self._unstored.append(places.store)
 
     def _origin(self, camera: str) -> Origin:
-        return _ORIGIN.validate_python(self._listing.placement(camera))
+        video = None if self._listing.clocked else self._named_video or camera
+        return _ORIGIN.validate_python(self._listing.placement(camera) | {"video": video})
 
     def _has_results(self, record: CameraRecord) -> bool:
         first = next(self._output.list(camera_prefix(record.camera)), None)
         return first is not None or bool(record.purges)
-
-    def _has_video(self, record: CameraRecord, key: str) -> bool:
-        first = read_ledger(self._output, self._output.find(hour_key(record.camera, 0)))
-        sources = first.ledger.sources if first else ()
-        return any(source.video == key and source.frames for source in sources)
 
     def _refusal(self, camera: str, cause: str) -> UsageError:
         purge = ["crowdseg", "purge", self._output.uri, f"--camera={camera}", "--forget"]

@@ -17,10 +17,13 @@ from crowdseg_dist.archive.shelf import Shelf
 from crowdseg_dist.archive.verdicts import HourState, Need
 from crowdseg_dist.method.frames import HOUR_US
 from crowdseg_dist.method.options import ALGORITHM_VERSION
+from crowdseg_dist.moments import DAY_US
 from crowdseg_dist.results.ledger import Ledger, Source
 from crowdseg_dist.results.threads import read_each
 from crowdseg_dist.settings import Job
 from crowdseg_dist.storage import Entry, RefusedError, Store
+
+MAX_VIDEO_DAYS = 100  # each of its hours gets a file
 
 
 def fingerprint(job: Job, camera: str, given_model_id: str | None) -> str:
@@ -62,7 +65,7 @@ class Planner:
         carried: Iterable[Source] = (),
         is_stale: Callable[[Ledger], bool] | None = None,
     ) -> None:
-        """With `is_stale`, all stored hours of the batch are judged by it, listed or not."""
+        """With `is_stale`, only the stored hours that it picks are looked at, listed or not."""
         self._scope, self._hours, self._is_stale = scope, batch.hours, is_stale
         self.current = {source.video: source for source in carried}
         self._unknown = {
@@ -93,7 +96,10 @@ class Planner:
         start_us = video.start_us(duration_us)
         source = self._source(video, start_us, start_us + duration_us - period_us, period_us)
         before = self._earlier.get(source.video)
-        if damage and before and before.stop_us - before.start_us > duration_us:
+        if duration_us > MAX_VIDEO_DAYS * DAY_US:
+            days = duration_us // DAY_US
+            self.learn_bad(video, f"it claims to last {days:,} days; the limit is {MAX_VIDEO_DAYS}")
+        elif damage and before and before.stop_us - before.start_us > duration_us:
             self.learn_bad(video, f"{damage}, and holds less than the version it replaced")
         else:
             self.current[source.video] = source
@@ -142,6 +148,8 @@ class Planner:
         unlisted: dict[str, Source] = {}
         for hour in hours:
             stored, previous = self._shelf.hours.get(hour), self._shelf.hours.get(hour - 1)
+            if self._is_stale and not (stored and self._is_stale(stored.ledger)):
+                continue
             state = HourState(hour, stored, nearby.get(hour, Nearby([], [])), self.current)
             need = self._judge(state, previous.ledger if previous else None, outlook)
             outlook.with_footage += state.has_footage
@@ -178,7 +186,7 @@ class Planner:
             return need
         ledger = state.stored.ledger
         if ledger.fingerprint == self._scope.fingerprint or not ledger.rows:
-            if self._is_stale and self._is_stale(ledger) and self._has_all_sources(ledger):
+            if self._is_stale and self._has_all_sources(ledger):
                 return Need.COUNT
             outlook.up_to_date += need is Need.NOTHING and state.has_footage
         elif state.has_footage:

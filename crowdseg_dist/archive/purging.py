@@ -99,7 +99,7 @@ def _remove(camera: CameraFiles, hours: range, *, forget: bool) -> CameraFiles:
 def _mark(camera: CameraFiles, hours: range) -> Purge:
     """Footage that is recorded after the purge is still counted."""
     if not camera.clocked:
-        return Purge(0, ALL_HOURS.stop)
+        return Purge(ALL_HOURS.start, ALL_HOURS.stop)
     stop = max(camera.hours, default=hours.start - 1) + 1
     if hours.stop != hours_of(ALL_TIME).stop:
         stop = max(stop, min(hours.stop, to_us(datetime.now(UTC)) // HOUR_US))

@@ -44,7 +44,7 @@ def _last_complete_start(job: Job, output: Store) -> datetime | None:
     for run in read_summaries(output, run_scope(job)):
         if run.catches_up or (run.since is None and run.until is None):
             started = run.started
-            if run.complete:
+            if run.complete and run.videos:  # a share that is not mounted lists as empty
                 break
     return started
 

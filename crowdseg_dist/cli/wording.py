@@ -12,6 +12,11 @@ def utc(moment: datetime | None) -> str:
     return "-" if moment is None else f"{moment:%Y-%m-%d %H:%M:%S}"
 
 
+def between(start: datetime | None, stop: datetime | None) -> str:
+    """With a space in front, and empty without bounds."""
+    return (f" from {utc(start)}" if start else "") + (f" until {utc(stop)}" if stop else "")
+
+
 def length(seconds: float) -> str:
     if seconds >= 7200:
         return f"{seconds / 3600:,.1f} h"

@@ -8,9 +8,8 @@ from itertools import groupby
 from crowdseg_dist.archive.listing import ListedVideo
 from crowdseg_dist.archive.planning import CameraScope, Outlook, as_listed
 from crowdseg_dist.archive.verdicts import HourState, Need
-from crowdseg_dist.engine import tasks
 from crowdseg_dist.engine.context import RunContext
-from crowdseg_dist.engine.guard import ClusterError
+from crowdseg_dist.engine.guard import ClusterError, unexpected
 from crowdseg_dist.engine.hours import CulpritsError, HourJob, OutputError, blaming
 from crowdseg_dist.engine.models import CameraModels
 from crowdseg_dist.engine.probing import Prober
@@ -78,7 +77,8 @@ class BatchJob:
             for hour, error in self._failures.items():
                 if not rounds_left or not isinstance(error, _WORTH_A_ROUND):
                     self._give_up(self._states[hour], error)
-            if self._failures.keys() <= self._given_up:
+            settled = self._failures.keys() <= self._given_up
+            if not rounds_left or (settled and not any(job.renumbers for job in self._jobs)):
                 break
             await self._take_stock()
             await self.prepare()
@@ -141,7 +141,7 @@ class BatchJob:
 
     def _give_up(self, state: HourState, error: Exception) -> None:
         self._given_up.add(state.hour)
-        cause = str(error) if isinstance(error, CrowdsegError) else tasks.unexpected(error)
+        cause = str(error) if isinstance(error, CrowdsegError) else unexpected(error)
         tally, camera = self._run.tally, self._scope.camera
         tally.counts.update(hours_failed=1, unsettled=1)
         logger.warning(

@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 
 from crowdseg_dist.errors import CrowdsegError, UsageError
 
+logger = logging.getLogger(__name__)
+
 # Ray reads these when it is imported, and so does each process that it starts.
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -25,6 +27,8 @@ _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, on L
 _EMBEDDED_CONFIG = {
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
+    "worker_niceness": 0,  # or any other busy program starves the run
+    "health_check_failure_threshold": 1000,  # the only node may be slow, but is never lost
     # Workers import the method while the driver is still busy starting.
     "preload_python_modules": [
         "crowdseg_dist.engine.tasks",
@@ -34,6 +38,7 @@ _EMBEDDED_CONFIG = {
 }
 _LONGEST_TEMP_PATH = 20  # Ray's sockets lie under it, and a socket's path has 107 bytes
 _CONNECT_TIMEOUT_S = 10
+_OBJECT_STORE_BYTES = 1 << 30  # no pixels go there; Ray's default is a third of the memory
 
 
 def running_already() -> bool:
@@ -57,7 +62,8 @@ def embedded_ray(workers: int | None) -> Iterator[None]:
             )
         )
         # A token for this run alone, or Ray would write one into the user's home.
-        stack.enter_context(environment(_QUIET | _LOOPBACK | _token()))
+        stack.enter_context(environment(_QUIET | _token()))
+        stack.enter_context(_notices_logged(logging.DEBUG))
         import ray
 
         stack.callback(ray.shutdown)
@@ -67,6 +73,7 @@ def embedded_ray(workers: int | None) -> Iterator[None]:
                 address="local",
                 num_cpus=workers,
                 num_gpus=0,
+                object_store_memory=_OBJECT_STORE_BYTES,
                 include_dashboard=False,
                 _temp_dir=folder,
                 _system_config=dict(_EMBEDDED_CONFIG),
@@ -82,7 +89,7 @@ def loopback_only() -> Iterator[None]:
 
     with ExitStack() as stack:
         stack.enter_context(environment(_QUIET | _LOOPBACK))
-        # The variable comes too late for this process if the caller imported Ray before us.
+        # The variable is for the processes that Ray starts. This one has imported Ray already.
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # The dashboard's process probes cloud metadata addresses, and no setting stops it.
         # One machine needs neither it nor the two monitors, which take half of Ray's start.
@@ -95,7 +102,7 @@ def loopback_only() -> Iterator[None]:
 def joined_ray(address: str) -> Iterator[None]:
     """A connection to a running cluster."""
     _check_reachable(address)
-    with environment(_QUIET):
+    with environment(_QUIET), _notices_logged(logging.WARNING):
         import ray
 
         try:
@@ -118,6 +125,17 @@ def environment(variables: dict[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextmanager
+def _notices_logged(level: int) -> Iterator[None]:
+    """Ray prints pages on standard output when a worker dies, which a run gets over by itself."""
+
+    def log(notice: dict[str, Any], **_: object) -> None:
+        logger.log(level, "Ray: %s", " ".join(notice["lines"]).partition("\n")[0])
+
+    with patch("ray._private.worker.print_to_stdstream", log):
+        yield
 
 
 def _token() -> dict[str, str]:

@@ -13,13 +13,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crowdseg_dist import pulse
+from crowdseg_dist.engine.guard import unexpected
 from crowdseg_dist.errors import BadVideoError
 from crowdseg_dist.method.frames import CONTEXT_FRAMES, Span
-from crowdseg_dist.storage import Entry, Store
+from crowdseg_dist.storage import Entry, Store, StoreError
 from crowdseg_dist.video.index import Recording
 from crowdseg_dist.video.timeline import Timeline
 
 PATIENCE_S = 60  # for one packet
+_BAD_VIDEO = 3
 _FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 
 Suspect = Entry | tuple[Recording, Span]  # to probe, or to decode in that span
@@ -55,8 +57,8 @@ def examine(store: Store, suspects: Sequence[Suspect], patience_s: int) -> list[
             break
         suspect = suspects[len(begun) - 1]
         key = suspect.key if isinstance(suspect, Entry) else suspect[0].entry.key
-        if child.returncode == -signal.SIGALRM:
-            culprits.append(Culprit(key, f"it hung the decoder for {patience_s} s", True))
+        if -child.returncode in pulse.SIGNALS:
+            culprits.append(Culprit(key, "it hung the decoder", True))
         elif -child.returncode in _FAULTS:
             name = signal.Signals(-child.returncode).name
             culprits.append(Culprit(key, f"it crashed the decoder ({name})", True))
@@ -65,7 +67,7 @@ def examine(store: Store, suspects: Sequence[Suspect], patience_s: int) -> list[
                 Culprit(key, "its decoder was killed, perhaps for lack of memory", False)
             )
         elif lines[-1]:
-            culprits.append(Culprit(key, lines[-1], True))
+            culprits.append(Culprit(key, lines[-1], child.returncode == _BAD_VIDEO))
         else:
             break  # the store failed, which says nothing of any video
         suspects = suspects[len(begun) :]
@@ -73,7 +75,7 @@ def examine(store: Store, suspects: Sequence[Suspect], patience_s: int) -> list[
 
 
 def _child() -> None:
-    """Prints an empty line before each suspect, and the cause if one is plainly bad."""
+    """Prints an empty line before each suspect, and the cause if one raises."""
     from crowdseg_dist.video.probing import probe
 
     store, suspects, patience_s = pickle.load(sys.stdin.buffer)
@@ -87,9 +89,14 @@ def _child() -> None:
                 else:
                     for frame in Timeline(store, suspect[:1]).read(suspect[1], context=0):
                         frame.planes()
+        except StoreError:
+            raise
         except BadVideoError as error:
             print(" ".join(str(error).split()), flush=True)
-            sys.exit(1)
+            sys.exit(_BAD_VIDEO)
+        except Exception as error:
+            print(unexpected(error), flush=True)
+            raise
 
 
 if __name__ == "__main__":

@@ -46,6 +46,12 @@ class Driver:
             )
 
 
+def unexpected(error: BaseException) -> str:
+    cause = getattr(error, "cause", error)  # Ray wraps what a task raised
+    text = " ".join(str(cause).split())
+    return f"an internal error, worth reporting: {type(cause).__name__}: {text}"
+
+
 def guarded(driver: Driver, function: Callable[..., Any], *arguments: Any) -> Any:
     """Run a task. The checks are repeated because nodes can join while a run is under way."""
     driver.check_build(build(), socket.gethostname())

@@ -57,10 +57,13 @@ async def all_of(awaitables: Iterable[Awaitable[Result]]) -> list[Result]:
 async def blaming(
     run: RunContext, rank: Rank, timeline: Timeline, span: Span, task: Awaitable[Result]
 ) -> Result:
-    """The result of a task that decodes the span. If it dies, look for the videos to blame."""
+    """The result of a task that decodes the span. If it breaks, look for the videos to blame."""
     try:
         return await task
-    except (TaskCrashedError, BadVideoError):
+    except Exception as error:
+        explained = isinstance(error, CrowdsegError)
+        if explained and not isinstance(error, TaskCrashedError | BadVideoError):
+            raise
         parts = blocks(timeline, span)
         found = await all_of(run.examine(rank, suspects_in(timeline, part)) for part in parts)
         if culprits := [culprit for some in found for culprit in some]:
@@ -89,6 +92,7 @@ class HourJob:
     need: Need
     timeline: Timeline
     rank: Rank
+    renumbers: bool = False  # whether the commit changed the numbers of later hours' frames
     _done_s: float = 0.0
 
     @property
@@ -114,7 +118,8 @@ class HourJob:
             progress.plan(self._done_s - self.footage_s)
         tally.counts.update(hours_written=1, frames=result.frames)
         tally.footage_s += self.footage_s
-        recorded = self.state.recorded
+        stored, recorded = self.state.stored, self.state.recorded
+        self.renumbers = result.ledger.lost != (stored.ledger.lost if stored else {})
         for source in result.ledger.sources:
             before = recorded.get(source.video)
             if source.damage and not (before and before.damage and before.is_version(source)):

@@ -1,6 +1,7 @@
 """A camera's record during a run: its list of models, and calibration that adds to it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 
 from crowdseg_dist.archive.cameras import Camera, StoredModel
@@ -13,6 +14,8 @@ from crowdseg_dist.method.frames import Span
 from crowdseg_dist.results.ledger import Ledger, Source, hour_span
 from crowdseg_dist.results.records import CameraRecord, ModelEntry, model_key, update_camera
 from crowdseg_dist.video.timeline import Timeline
+
+logger = logging.getLogger(__name__)
 
 
 class CameraModels:
@@ -73,6 +76,8 @@ class CameraModels:
         workers = await self._run.workers()
         async with self._calibrating:
             known = self.record.models
+            if not known:
+                logger.info("Calibrating camera %r", self.record.camera)
             handles = [await self.handle(entry) for entry in known]
             starts_us = [entry.from_us for entry in known]
             with self._run.tally.calibration.running():

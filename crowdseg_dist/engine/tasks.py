@@ -12,6 +12,7 @@ from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from crowdseg_dist.archive.cameras import StoredModel
+from crowdseg_dist.engine.guard import unexpected
 from crowdseg_dist.errors import BadVideoError, CrowdsegError
 from crowdseg_dist.method.frames import Span
 from crowdseg_dist.method.options import Options
@@ -129,12 +130,6 @@ def finish_hour(
     people = stitch([result.observations for result in results], options)
     rows = partial(make_rows, ledger, log, people, models)
     return HourResult(commit_hour(output, commit, rows), len(log))
-
-
-def unexpected(error: BaseException) -> str:
-    cause = getattr(error, "cause", error)  # Ray wraps what a task raised
-    text = " ".join(str(cause).split())
-    return f"an internal error, worth reporting: {type(cause).__name__}: {text}"
 
 
 def _lost_before(output: Store, ledger: Ledger) -> dict[str, int]:

@@ -141,7 +141,8 @@ async def _outcome(reference: Any) -> Any:
         with _explained():
             return await asyncio.wrap_future(reference.future())
     except asyncio.CancelledError:
-        ray.cancel(reference, force=True)
+        if ray.is_initialized():  # or the call would start a Ray with none of our settings
+            ray.cancel(reference, force=True)
         raise
 
 

@@ -22,6 +22,7 @@ class Origin:
     layout: str
     timezone: str | None = None
     clock_offset_s: float = 0.0
+    video: str | None = None  # without a clock, a camera is one video
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from crowdseg_dist.cli.job_flags import add_job_arguments, job_from
-from crowdseg_dist.cli.wording import length, plural, size, table, utc
+from crowdseg_dist.cli.wording import between, length, plural, size, table, utc
 
 if TYPE_CHECKING:
     from crowdseg_dist.archive.forecast import Plan
@@ -55,7 +55,7 @@ def _sections(plan: "Plan") -> Iterator[str]:
 def _totals(plan: "Plan") -> Iterator[str]:
     total = plan.total
     if plan.since or plan.until:
-        yield f"Dates: from {utc(plan.since)} until {utc(plan.until)} UTC."
+        yield f"Dates (UTC):{between(plan.since, plan.until)}."
     yield (
         f"{plural(len(plan.cameras), 'camera')}, {plural(total.videos, 'video')}, "
         f"{plural(total.hours, 'camera-hour')}."

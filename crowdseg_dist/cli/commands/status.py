@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from crowdseg_dist.cli.question_flags import add_question_arguments, question_from
-from crowdseg_dist.cli.wording import length, table, utc
+from crowdseg_dist.cli.wording import between, length, table, utc
 
 if TYPE_CHECKING:
     from crowdseg_dist.results.runs import RunSummary
@@ -76,10 +76,6 @@ def _state(run: "RunSummary") -> str:
 def _notes(camera: "CameraStatus") -> Iterator[str]:
     if camera.provisional_hours:
         why = [model.note for model in camera.models if model.provisional][-1:]
-        yield ": ".join([f"not calibrated in {camera.provisional_hours:,} h", *why])
+        yield ": ".join([f"{camera.provisional_hours:,} h provisional", *why])
     for start, stop in camera.purged:
-        yield (
-            "purged"
-            + (f" from {utc(start)}" if start else "")
-            + (f" until {utc(stop)}" if stop else "")
-        )
+        yield f"purged{between(start, stop)}"
