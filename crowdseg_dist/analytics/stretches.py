@@ -16,6 +16,7 @@ from crowdseg_dist.regions import Line
 
 # A visit goes on through a shorter step outside, so that standing on a zone's edge is one visit.
 SHORTEST_ABSENCE_US = 2 * SECOND_US
+_WALKING_HEIGHTS_PER_S = 1.2  # 2 m/s, a very brisk walk
 _CLEAR = 2  # a line's states are -1 and 1 within its dead band, and -2 and 2 clear of it
 
 STRETCH = np.dtype(
@@ -79,7 +80,7 @@ class Tracks:
 
 def crossings(stretches: Stretches, line: Line) -> Crossings:
     """Each move from clear on one side to clear on the other, by way of the segment itself."""
-    stretches = _without_flickers(_merged(_by_track(stretches)))
+    stretches = _without_flickers(_merged(_by_track(stretches)), line)
     track, state = stretches["track"], stretches["state"]
     clear = np.flatnonzero(np.abs(state) == _CLEAR)
     origin, arrival = clear[:-1], clear[1:]
@@ -104,11 +105,22 @@ def visits(stretches: Stretches) -> Visits:
     return Visits(stays["last_us"], (stays["stop_us"] - stays["first_us"]) / SECOND_US)
 
 
-def _without_flickers(stretches: Stretches) -> Stretches:
-    """Drop single frames clear of the line, but for a track's first and last."""
-    is_flicker = (stretches["frames"] == 1) & (np.abs(stretches["state"]) == _CLEAR)
+def _without_flickers(stretches: Stretches, line: Line) -> Stretches:
+    """Drop single frames clear of the line.
+
+    A track's first and last stay, unless they leap the dead band faster than anyone walks.
+    """
+    state = stretches["state"]
+    is_flicker = (stretches["frames"] == 1) & (np.abs(state) == _CLEAR)
+    step_us = stretches["first_us"][1:] - stretches["last_us"][:-1]
+    is_leap = (
+        (np.diff(stretches["track"]) == 0)
+        & (np.abs(np.diff(state)) == 2 * _CLEAR)
+        & (step_us * _WALKING_HEIGHTS_PER_S < 2 * line.dead_band * SECOND_US)
+    )
+    leaps = np.append(is_leap, False) | np.append(False, is_leap)
     for ends in _bounds(stretches["track"]):
-        is_flicker[ends] = False
+        is_flicker[ends] &= leaps[ends]
     return np.compress(~is_flicker, stretches)
 
 

@@ -10,10 +10,15 @@ import pytest
 
 from crowdseg_dist.analytics.bins import clock_edges
 from crowdseg_dist.analytics.counts import counts
+from crowdseg_dist.analytics.kept import read_counts
+from crowdseg_dist.analytics.report import report
 from crowdseg_dist.cli.main import main
+from crowdseg_dist.engine.running import run
 from crowdseg_dist.intervals import Interval
 from crowdseg_dist.method.frames import Span
 from crowdseg_dist.regions import Regions
+from crowdseg_dist.settings import Job
+from tests.support.cluster import start_shared_ray
 from tests.support.tables import at, crowd, frames, person, write_frames
 
 PLACES = {
@@ -155,6 +160,23 @@ def test_one_camera_day_reads_only_its_own_files(tmp_path, regions):
         counts(tmp_path, "1d", cameras="door", regions=regions, **period)["peak_count"][0].as_py()
         == 1
     )
+
+
+def test_a_camera_with_nothing_but_a_failed_video_is_null(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/empty.mp4").touch()
+    start_shared_ray()
+    job = Job(source=tmp_path / "in", output=tmp_path / "out", counts={})
+    assert run(job).exit_status == 3
+    for table in (
+        counts(job.output, regions={"empty.mp4": PLACES["door"]}),
+        read_counts(job.output),
+    ):
+        assert set(columns(table, "status", "mean_count", "crossings_in")) == {
+            ("failed", None, None)
+        }
+    report(job.output, tmp_path / "report.html")
+    assert "<td>empty.mp4</td><td>empty.mp4</td>" in (tmp_path / "report.html").read_text()
 
 
 def test_frames_alone_are_enough(tmp_path):

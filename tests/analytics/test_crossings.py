@@ -37,6 +37,7 @@ def crossed(output, regions=DOOR, **options):
         pytest.param(walking(WALK_IN), (1, 0), id="walks in"),
         pytest.param(walking(WALK_IN + WALK_IN[::-1]), (1, 1), id="walks in and out"),
         pytest.param(walking([0.45] * 5 + [0.6] + [0.45] * 5), (0, 0), id="box flickers across"),
+        pytest.param(walking([0.6] + [0.45] * 5 + [0.6]), (0, 0), id="flickers first and last"),
         pytest.param(walking([0.45, 0.45, 0.6] * 4 + [0.45]), (0, 0), id="box flickers often"),
         pytest.param(walking([0.4, 0.4, 0.5, 0.6, 0.5, 0.4, 0.4]), (0, 0), id="flicker from on it"),
         pytest.param(
@@ -57,7 +58,7 @@ def crossed(output, regions=DOOR, **options):
             id="round the end, back through",
         ),
         pytest.param(
-            [[person(0.2, 0.3)], [person(0.8, 0.7)]], (1, 0), id="through between two frames"
+            [[person(0.2, 0.3)], *[[]] * 9, [person(0.8, 0.7)]], (1, 0), id="seen on each side only"
         ),
         pytest.param(
             walking([0.3, 0.3]) + walking([0.7, 0.7], track=1), (0, 0), id="two people, one a side"
