@@ -23,6 +23,7 @@ from crowdseg_dist.results.threads import read_each
 from crowdseg_dist.settings import Job
 from crowdseg_dist.storage import Entry, RefusedError, Store
 
+WORSE_THAN_BEFORE = "and it holds less than the version that it replaced"
 MAX_VIDEO_DAYS = 100  # each of its hours gets a file
 
 
@@ -100,7 +101,7 @@ class Planner:
             days = duration_us // DAY_US
             self.learn_bad(video, f"it claims to last {days:,} days; the limit is {MAX_VIDEO_DAYS}")
         elif damage and before and before.stop_us - before.start_us > duration_us:
-            self.learn_bad(video, f"{damage}, and holds less than the version it replaced")
+            self.learn_bad(video, f"{damage}, {WORSE_THAN_BEFORE}")
         else:
             self.current[source.video] = source
 

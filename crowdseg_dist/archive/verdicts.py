@@ -69,6 +69,16 @@ class HourState:
                     kept.add(source.video)
         return frozenset(kept)
 
+    def replaced_rows(self, fingerprint: str) -> dict[str, int]:
+        """How many rows each replaced video has, which a damaged replacement must not reduce."""
+        if self.stored is None or self.stored.ledger.fingerprint != fingerprint:
+            return {}
+        return {
+            video: before.frames
+            for video, before in self.recorded.items()
+            if self._is_usable(video) and (before.error or before.etag != self.current[video].etag)
+        }
+
     def sources_after(self, need: Need, reach: Span) -> tuple[Source, ...]:
         """The ledger's videos once the work is done. The commit adds their frames and damage."""
         recorded = self.recorded

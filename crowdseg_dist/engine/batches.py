@@ -9,8 +9,9 @@ from crowdseg_dist.archive.listing import ListedVideo
 from crowdseg_dist.archive.planning import CameraScope, Outlook, as_listed
 from crowdseg_dist.archive.verdicts import HourState, Need
 from crowdseg_dist.engine.context import RunContext
+from crowdseg_dist.engine.examination import CulpritsError
 from crowdseg_dist.engine.guard import ClusterError, unexpected
-from crowdseg_dist.engine.hours import CulpritsError, HourJob, OutputError, blaming
+from crowdseg_dist.engine.hours import HourJob, OutputError, blaming
 from crowdseg_dist.engine.models import CameraModels
 from crowdseg_dist.engine.probing import Prober
 from crowdseg_dist.engine.workers import TaskCrashedError, TaskLostError

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from crowdseg_dist import pulse
 from crowdseg_dist.engine.guard import unexpected
-from crowdseg_dist.errors import BadVideoError
+from crowdseg_dist.errors import BadVideoError, CrowdsegError
 from crowdseg_dist.method.frames import CONTEXT_FRAMES, Span
 from crowdseg_dist.storage import Entry, Store, StoreError
 from crowdseg_dist.video.index import Recording
@@ -32,6 +32,17 @@ class Culprit:
     video: str
     cause: str
     certain: bool  # whether the video alone is at fault
+
+
+class CulpritsError(CrowdsegError):
+    """These videos must be left out before the work can succeed."""
+
+    def __init__(self, culprits: Sequence[Culprit]) -> None:
+        super().__init__(culprits)
+        self.culprits = culprits
+
+    def __str__(self) -> str:
+        return f"{self.culprits[0].video}: {self.culprits[0].cause}"
 
 
 def suspects_in(timeline: Timeline, span: Span) -> list[Suspect]:

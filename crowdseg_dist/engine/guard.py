@@ -3,11 +3,9 @@
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-from crowdseg_dist import pulse
+from crowdseg_dist import __version__, pulse
 from crowdseg_dist.errors import CrowdsegError, UsageError
 from crowdseg_dist.method.options import ALGORITHM_VERSION
 
@@ -19,9 +17,8 @@ class ClusterError(CrowdsegError):
     """The cluster cannot run this job at all."""
 
 
-@cache
 def build() -> str:
-    return f"{version('crowdseg-dist')} (algorithm {ALGORITHM_VERSION})"
+    return f"{__version__} (algorithm {ALGORITHM_VERSION})"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from crowdseg_dist.archive.verdicts import HourState, Need
 from crowdseg_dist.counting.blocks import BLOCK_S, blocks
 from crowdseg_dist.engine import tasks
 from crowdseg_dist.engine.context import RunContext
-from crowdseg_dist.engine.examination import Culprit, suspects_in
+from crowdseg_dist.engine.examination import CulpritsError, suspects_in
 from crowdseg_dist.engine.limiter import Rank
 from crowdseg_dist.engine.models import CameraModels
 from crowdseg_dist.engine.workers import Handle, TaskCrashedError
@@ -29,14 +29,6 @@ Result = TypeVar("Result")
 
 _SHORTEST_CLIP_S = 60  # each clip decodes its context and a keyframe interval or two again
 _KEYFRAMES_TO_SPLIT = 25  # with fewer, the survey that clips share costs a decode of its own
-
-
-class CulpritsError(CrowdsegError):
-    """These videos must be left out before the work can succeed."""
-
-    def __init__(self, culprits: Sequence[Culprit]) -> None:
-        super().__init__(f"{culprits[0].video}: {culprits[0].cause}")
-        self.culprits = culprits
 
 
 class OutputError(CrowdsegError):
@@ -148,6 +140,7 @@ class HourJob:
                 self._commit(entries),
                 self.run.job.options_for(self.scope.camera),
                 [(block.start_us, entry.id) for block, entry in parts],
+                self.state.replaced_rows(self.scope.fingerprint),
                 *(clip for clips in counted for clip in clips),
             )
         except RefusedError as error:

@@ -5,13 +5,15 @@ every kernel a second time for that.
 """
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from crowdseg_dist.archive.cameras import StoredModel
+from crowdseg_dist.archive.planning import WORSE_THAN_BEFORE
+from crowdseg_dist.engine.examination import Culprit, CulpritsError
 from crowdseg_dist.engine.guard import unexpected
 from crowdseg_dist.errors import BadVideoError, CrowdsegError
 from crowdseg_dist.method.frames import Span
@@ -23,7 +25,7 @@ from crowdseg_dist.results.records import ModelEntry
 from crowdseg_dist.results.rows import make_rows
 from crowdseg_dist.storage import Entry, Store, StoreError
 from crowdseg_dist.video.index import VideoIndex
-from crowdseg_dist.video.log import check_seams, join_logs
+from crowdseg_dist.video.log import FrameLog, check_seams, join_logs
 from crowdseg_dist.video.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -104,6 +106,7 @@ def finish_hour(
     commit: Commit,
     options: Options,
     models: Sequence[tuple[int, str]],
+    replaced_rows: Mapping[str, int],
     *clips: bytes,
 ) -> HourResult:
     """Stitch an hour's clips, given in order, and commit them."""
@@ -119,6 +122,7 @@ def finish_hour(
     ledger = commit.ledger
     lost_before = _lost_before(output, ledger)
     log = join_logs(logs, lost_before)
+    _refuse_worse_replacements(log, replaced_rows)
     sources = tuple(
         s if s.video in commit.kept_videos else replace(s, damage=log.faults.get(s.video))
         for s in ledger.sources
@@ -130,6 +134,16 @@ def finish_hour(
     people = stitch([result.observations for result in results], options)
     rows = partial(make_rows, ledger, log, people, models)
     return HourResult(commit_hour(output, commit, rows), len(log))
+
+
+def _refuse_worse_replacements(log: FrameLog, replaced_rows: Mapping[str, int]) -> None:
+    culprits = [
+        Culprit(video, f"{fault}, {WORSE_THAN_BEFORE}", certain=True)
+        for video, fault in log.faults.items()
+        if (log.video == log.videos.index(video)).sum() < replaced_rows.get(video, 0)
+    ]
+    if culprits:
+        raise CulpritsError(culprits)
 
 
 def _lost_before(output: Store, ledger: Ledger) -> dict[str, int]:

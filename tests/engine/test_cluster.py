@@ -9,33 +9,14 @@ import time
 import pytest
 
 from crowdseg_dist.results.runs import read_summaries
-from tests.support.archives import LAYOUT, assert_sound, street_video
+from tests.support.archives import assert_sound, street_video
 
 
 def start(archive, home, *prelude):
     """None of the safeguards is preset, so the product must supply them."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    flags = [
-        "--layout",
-        LAYOUT,
-        "--timezone",
-        "UTC",
-        "--model",
-        archive.model_file,
-        "--workers",
-        "1",
-    ]
     return subprocess.Popen(
-        [
-            sys.executable,
-            *prelude,
-            "-m",
-            "crowdseg_dist",
-            "run",
-            archive.source.uri,
-            archive.output.uri,
-            *flags,
-        ],
+        [sys.executable, *prelude, *archive.command("--workers", "1")],
         env=env | {"HOME": str(home)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -4,7 +4,14 @@ import pytest
 
 from crowdseg_dist.engine import workers
 from crowdseg_dist.results.runs import read_summaries
-from tests.support.archives import assert_sound, at, cut_short_video, frames_by_video, street_video
+from tests.support.archives import (
+    assert_sound,
+    at,
+    cut_short_video,
+    frames_by_video,
+    street_video,
+    video_with_a_hole,
+)
 
 HOUR, DAY = 3600, 86400
 
@@ -117,6 +124,18 @@ def test_a_bad_replacement_removes_no_rows(archive, length):
     archive.put(-2, street_video(seed=2))
     assert archive.run().exit_status == 0
     assert archive.rows() == archive.rows_of_one_run()
+
+
+def test_a_replacement_that_decodes_to_fewer_frames_removes_no_rows(archive):
+    key = archive.put(0, street_video(8))
+    archive.run()
+    before = archive.rows()
+    archive.put(0, video_with_a_hole())
+    for settings in ({}, {"retry_failed": True}):
+        (failure,) = archive.run(**settings).failures
+        assert (failure.video, "holds less" in failure.cause) == (key, True)
+        assert archive.rows() == before
+    assert archive.run().tasks == 0
 
 
 def test_a_narrower_manifest_removes_no_rows(archive, tmp_path):

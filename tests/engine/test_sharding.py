@@ -22,6 +22,7 @@ from tests.support.archives import (
     frames_by_video,
     read_rows,
     street_video,
+    video_with_a_hole,
 )
 from tests.support.s3 import FaultyProxy
 from tests.support.videos import cut_video, repeat_video, write_numbered
@@ -142,10 +143,7 @@ def test_a_video_without_a_clock_has_offsets_and_no_times(archive, tmp_path):
 
 
 def test_a_damaged_video_is_numbered_right_when_its_hours_come_out_of_order(archive):
-    data = bytearray(street_video(8))
-    first = data.index(b"mdat") + len(data) // 8
-    data[first : first + len(data) // 8] = bytes(len(data) // 8)
-    key = archive.put(-6, bytes(data))
+    key = archive.put(-6, video_with_a_hole())
     archive.run(since=at(0))
     archive.run()
     rows = archive.rows()

@@ -40,6 +40,15 @@ def cut_short_video():
         return data[: len(data) * 3 // 4]
 
 
+def video_with_a_hole(seconds=8):
+    """Its index is whole, but some early frames cannot be decoded."""
+    data = bytearray(street_video(seconds))
+    length = len(data) // 8
+    first = data.index(b"mdat") + 2 * length
+    data[first : first + length] = bytes(length)
+    return bytes(data)
+
+
 @cache
 def street_model():
     return Street(1, 1, FPS, SIZE).model().to_bytes()
@@ -65,6 +74,11 @@ class Archive:
     def job(self, **changes):
         settings = {"source": self.source.uri, "output": self.output.uri, "model": self.model_file}
         return Job(**settings | {"layout": LAYOUT, "timezone": "UTC"} | changes)
+
+    def command(self, *flags):
+        """The arguments of Python that run the same job."""
+        settings = ["--layout", LAYOUT, "--timezone", "UTC", "--model", str(self.model_file)]
+        return ["-m", "crowdseg_dist", "run", self.source.uri, self.output.uri, *settings, *flags]
 
     def run(self, **changes):
         return run(self.job(**changes))

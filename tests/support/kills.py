@@ -17,7 +17,7 @@ from pathlib import Path
 
 from crowdseg_dist.engine.cluster import environment, loopback_only
 from tests.support import s3
-from tests.support.archives import LAYOUT, Archive, assert_sound, street_model, street_video
+from tests.support.archives import Archive, assert_sound, street_model, street_video
 
 VICTIMS = ("driver", "worker", "node")
 STORE_FAULTS = [None] * 76 + [500, 503, "cut", "lost"]
@@ -114,18 +114,9 @@ class Arena:
         return f"{victim} {'killed' if hit else 'had finished'}, {kind}, {len(seen)} rows then"
 
     def _start_driver(self, archive):
-        flags = ["--layout", LAYOUT, "--timezone", "UTC", "--model", archive.model_file]
-        flags += ["--clip-seconds", "3", "--ray-address", self.cluster.address]
+        flags = ["--clip-seconds", "3", "--ray-address", self.cluster.address]
         return subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "crowdseg_dist",
-                "run",
-                archive.source.uri,
-                archive.output.uri,
-                *flags,
-            ],
+            [sys.executable, *archive.command(*flags)],
             env=os.environ | {"AWS_ENDPOINT_URL": self.proxy.endpoint},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
