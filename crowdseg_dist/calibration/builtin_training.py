@@ -20,7 +20,7 @@ from crowdseg_dist.method.views import Planes, View
 from crowdseg_dist.synthetic.crowds import random_cast, random_lesson
 from crowdseg_dist.synthetic.street import SIZE, Street
 
-STEPS = 40_000
+STEPS = 48_000
 BATCH = 10
 POOL = 12_000  # rendering a lesson takes longer than learning it, so each is used several times
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from crowdseg_dist.calibration.builtin import builtin_model
+from crowdseg_dist.calibration.pace import measure_pace
+from crowdseg_dist.calibration.samples import Samples
 from crowdseg_dist.calibration.sizing import fit_size
 from crowdseg_dist.calibration.tuning import tune
-from crowdseg_dist.counting.blocks import blocks
-from crowdseg_dist.counting.survey import detector_for, evenly, frame_shape, survey_block
+from crowdseg_dist.counting.survey import detector_for, evenly, frame_shape
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.method.background import background_for
 from crowdseg_dist.method.cells import Layer
@@ -36,17 +37,17 @@ def train_model(timeline: Timeline, labels: Labels, ignored: Labels | None = Non
     people = sum(map(len, labels.values()))
     if not people:
         raise UsageError("the labels hold no person in any frame of this video")
-    start = replace(builtin_model(), source="labels", note="", evidence=people)
-    return adapt(start, timeline, labels, ignored or {})
+    pace = measure_pace(timeline, _in_frame_heights(timeline, labels))
+    start = replace(builtin_model(), source="labels", note="", evidence=people, pace=pace)
+    return adapt(start, Samples(timeline, timeline.span), labels, ignored or {})
 
 
-def adapt(model: Model, timeline: Timeline, labels: Labels, ignored: Labels) -> Model:
+def adapt(model: Model, samples: Samples, labels: Labels, ignored: Labels) -> Model:
     """A model for the camera whose frames carry these boxes."""
-    heights = {time: frame_shape(timeline, Span(time, time + 1))[0] for time in labels}
-    size = fit_size(np.concatenate([boxes / heights[time] for time, boxes in labels.items()]))
+    size = fit_size(np.concatenate(list(_in_frame_heights(samples.timeline, labels).values())))
     model = replace(model, size=size)
     lessons, examples = [], []
-    for lesson, example in _read(timeline, labels, ignored, model):
+    for lesson, example in _read(samples, labels, ignored, model):
         lessons.append(lesson)
         examples += [example] if example else []
     if not lessons:
@@ -55,22 +56,26 @@ def adapt(model: Model, timeline: Timeline, labels: Labels, ignored: Labels) -> 
     return replace(model, weights=tune(model.weights, lessons), codebook=codebook)
 
 
+def _in_frame_heights(timeline: Timeline, labels: Labels) -> Labels:
+    rows = {time: frame_shape(timeline, Span(time, time + 1))[0] for time in labels}
+    return {time: boxes / np.float32(rows[time]) for time, boxes in labels.items()}
+
+
 def _read(
-    timeline: Timeline, labels: Labels, ignored: Labels, model: Model
+    samples: Samples, labels: Labels, ignored: Labels, model: Model
 ) -> Iterator[tuple[Lesson, Example | None]]:
     """Labelled frames at the network's scale, and some at the paper's as well."""
+    timeline = samples.timeline
     first = Span(min(labels), min(labels) + 1)
     pixels = np.prod(detector_for(frame_shape(timeline, first), model, Options()).shape)
     chosen = evenly(np.array(sorted(labels)), min(MOST_FRAMES, int(HELD_PIXELS / pixels)))
     for_codebook = set(evenly(chosen, CODEBOOK_FRAMES).tolist())
-    for block in blocks(timeline, timeline.span):
+    for block in samples.blocks:
         times = [time for time in chosen.tolist() if time in block]
         if not times:
             continue
-        scale, paper_scale = (
-            _Scale(timeline, block, model, name) for name in ("extended", "paper")
-        )
-        earlier = dict(zip(times, _previous_looks(timeline, block, times), strict=True))
+        scale, paper_scale = (_Scale(samples, block, model, name) for name in ("extended", "paper"))
+        earlier = dict(zip(times, _previous_looks(timeline, block, times, model.pace), strict=True))
         lumas = {}
         for frame in timeline.frames_at([*times, *earlier.values()]):
             time = frame.time_us
@@ -89,17 +94,17 @@ def _read(
                 )
 
 
-def _previous_looks(timeline: Timeline, block: Span, times: list[int]) -> list[int]:
+def _previous_looks(timeline: Timeline, block: Span, times: list[int], pace: int) -> list[int]:
     every = timeline.frame_times(block)
-    look_back = np.searchsorted(every, np.subtract(times, SECOND_US // LOOKS_PER_SECOND))
+    look_back = np.searchsorted(every, np.subtract(times, SECOND_US // LOOKS_PER_SECOND // pace))
     return list(every[np.minimum(look_back, np.searchsorted(every, times) - 1).clip(0)].tolist())
 
 
 class _Scale:
     """A block's frames as one method sees them."""
 
-    def __init__(self, timeline: Timeline, block: Span, model: Model, method: Method) -> None:
-        survey = survey_block(timeline, block, model, Options(method))
+    def __init__(self, samples: Samples, block: Span, model: Model, method: Method) -> None:
+        survey = samples.survey(block, model, Options(method))
         self.scenes = survey.scenes
         self.shape = detector_for(survey.frame_shape, model, Options(method)).shape
 

@@ -10,6 +10,7 @@ from crowdseg_dist.method.learning import Lesson, learn
 from crowdseg_dist.method.network import Weights
 from crowdseg_dist.method.views import Planes, resized
 from crowdseg_dist.synthetic.crowds import COLUMNS, ROWS, random_cast, random_lesson
+from crowdseg_dist.synthetic.paint import pick
 
 STEPS = 400
 RATE = 0.002
@@ -23,7 +24,7 @@ def tune(weights: Weights, frames: Sequence[Lesson]) -> Weights:
     cast = random_cast(rng, steps // 2 + 1)
 
     def real() -> Lesson:
-        return _crop(rng, frames[rng.integers(len(frames))])
+        return _crop(rng, pick(rng, frames))
 
     def rendered() -> Lesson:
         scenery = real().layer.background.to_bgr().astype(np.float32)

@@ -68,7 +68,7 @@ def _improve(old: Model | None, timeline: Timeline, stretch: _Stretch, options: 
         newly_unfit = new.source == "unfit" and old.source == "builtin"
         if not newly_unfit:
             return old
-    return replace(evidence.learn(timeline), view=stretch.view)
+    return replace(evidence.learn(), view=stretch.view)
 
 
 def _stretches(timeline: Timeline, span: Span) -> list[_Stretch]:
@@ -87,8 +87,8 @@ def _stretches(timeline: Timeline, span: Span) -> list[_Stretch]:
     stretches: list[_Stretch] = []
     last_us = span.start_us
     for run in lasting:
-        view = np.median([probes[time] for time in run], axis=0) if run else np.zeros((0, 2))
-        view = view.astype(np.float32)
+        alike = [probes[time] for time in run] or [np.zeros((0, 2), np.float32)]
+        view = np.median(alike, axis=0).astype(np.float32)
         if not stretches:
             stretches.append(_Stretch(span, view))
         elif not same_view(stretches[-1].view, view):

@@ -36,7 +36,7 @@ def warm() -> None:
         Glimpse(time, False, *shape[::-1], image, image.luma)
         for time, image in zip(times, images, strict=True)
     ]
-    stitch([observe(glimpses, find_scenes([empty] * 3, detector), detector)], Options())
+    stitch([observe(glimpses, find_scenes([empty] * 3, detector), detector, 1)], Options())
 
     boxes = street.truth(0)[1]
     lesson = Lesson(Layer(images[0], empty, empty.luma), boxes, np.zeros(len(boxes), np.bool_))

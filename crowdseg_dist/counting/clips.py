@@ -51,13 +51,14 @@ def count_clip(
     elif options.method != "extended":
         survey = survey or survey_block(timeline, clip, model, options)
         seen = _by_the_paper(frames, clip, survey.scenes, detector, model, options)
-    elif survey is None and _worth_holding(timeline, clip, detector.shape):
-        held = list(glimpses(frames, clip, detector.shape))
-        samples = [image for _, image in pick_samples(timeline, clip, held)]
-        seen = observe(held, find_scenes(samples, detector), detector)
     else:
+        looks: Iterable[Glimpse] = glimpses(frames, clip, detector.shape, model.pace)
+        if survey is None and _worth_holding(timeline, clip, detector.shape, model.pace):
+            looks = list(looks)
+            samples = [image for _, image in pick_samples(timeline, clip, looks)]
+            survey = Survey(shape, find_scenes(samples, detector))
         survey = survey or survey_block(timeline, clip, model, options)
-        seen = observe(glimpses(frames, clip, detector.shape), survey.scenes, detector)
+        seen = observe(looks, survey.scenes, detector, model.pace)
     return ClipResult(frames.log, seen)
 
 
@@ -71,9 +72,9 @@ def views(timeline: Timeline, span: Span, model: Model, options: Options) -> Ite
     return (view for _, _, view in _views(timeline.read(span), survey.scenes, detector))
 
 
-def _worth_holding(timeline: Timeline, block: Span, shape: tuple[int, int]) -> bool:
+def _worth_holding(timeline: Timeline, block: Span, shape: tuple[int, int], pace: int) -> bool:
     """Whether the survey would decode the whole block, and its looks fit in memory instead."""
-    looks = min(block.duration_s * LOOKS_PER_SECOND, len(timeline.frame_times(block)))
+    looks = min(block.duration_s * LOOKS_PER_SECOND * pace, len(timeline.frame_times(block)))
     return looks * shape[0] * shape[1] * 1.5 < MAX_HELD_BYTES and not has_keyframes(timeline, block)
 
 
@@ -125,7 +126,7 @@ def _by_the_paper(
                 waiting.append((glimpse, status))
             yield view
 
-    recorder = Recorder()
+    recorder = Recorder(model.pace)
     for boxes, scores in segment(noted(), clip, model.codebook, model.size, options.method):
         glimpse, status = waiting.popleft()
         found = Found(np.asarray(boxes, np.float32), scores)

@@ -8,8 +8,8 @@ import numpy as np
 
 from crowdseg_dist.method.background import Scene, find_scenes
 from crowdseg_dist.method.detection import Detector
-from crowdseg_dist.method.frames import SECOND_US, Integers, Pixels, Span
-from crowdseg_dist.method.glimpses import Glimpse, glimpses
+from crowdseg_dist.method.frames import Integers, Pixels, Span
+from crowdseg_dist.method.glimpses import Glimpse, glimpses, slot_of
 from crowdseg_dist.method.model import Model
 from crowdseg_dist.method.options import Options, Polygon
 from crowdseg_dist.method.paper.segmentation import analysis_rows
@@ -67,15 +67,17 @@ def has_keyframes(timeline: Timeline, block: Span) -> bool:
 def pick_samples(
     timeline: Timeline, block: Span, seen: Iterable[Glimpse]
 ) -> Iterator[tuple[int, Planes]]:
-    due = evenly(timeline.frame_times(block), DECODED_SAMPLES + 1).tolist()
+    due = [slot_of(time) for time in evenly(timeline.frame_times(block), DECODED_SAMPLES).tolist()]
     for glimpse in seen:
-        if glimpse.image is not None and due and glimpse.time_us >= due[0] - SECOND_US // 10:
+        # Whatever the pace, the first frame in each of these slots is looked at.
+        if glimpse.image is not None and due and slot_of(glimpse.time_us) >= due[0]:
             yield glimpse.time_us, glimpse.image
-            due.pop(0)
+            due = [slot for slot in due if slot > slot_of(glimpse.time_us)]
 
 
 def evenly(values: Integers, most: int) -> Integers:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
+    places = np.linspace(0, len(values) - 1, min(most, len(values)))
+    return np.asarray(values[places.round().astype(int)])
 
 
 def _allowed(mask: Sequence[Polygon], shape: tuple[int, int]) -> Pixels | None:

@@ -39,9 +39,11 @@ def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
     kept = [group for group in groups if len(group) >= LEAST_SAMPLES]
     if groups and not kept:
         kept = [[index for group in groups for index in group]]
+    usuals = [_median([smalls[index] for index in group]) for group in kept]
     scenes = []
-    for group in kept:
-        usual = _median([smalls[index] for index in group])
+    for group, usual in zip(kept, usuals, strict=True):
+        if any(view_status(usual, other) == Status.BLINDED for other in usuals):
+            continue  # a smeared or covered lens is steady too, but is no background
         matched = [_relit(samples[i], _match_light(smalls[i], usual)) for i in group]
         background = _without_people(matched, detector)
         scenes.append(Scene(background, thumbnail(background.luma)))

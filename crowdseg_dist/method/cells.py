@@ -139,10 +139,10 @@ def _describe(
             total = np.float32(0)
             for pixel in range(4):
                 row, column = 2 * y + pixel // 2, 2 * x + pixel % 2
-                level = np.int64(luma[row, column])
-                out[pixel] = bright[level]
-                out[4 + pixel] = soft[255 + level - background[row, column]]
-                out[8 + pixel] = abs(soft[255 + level - before[row, column]])
+                grey = np.int64(luma[row, column])
+                out[pixel] = bright[grey]
+                out[4 + pixel] = soft[255 + grey - background[row, column]]
+                out[8 + pixel] = abs(soft[255 + grey - before[row, column]])
                 total += abs(out[4 + pixel])
             u, v = np.int64(chroma[y, x, 0]), np.int64(chroma[y, x, 1])
             tint = abs(u - background_chroma[y, x, 0]) + abs(v - background_chroma[y, x, 1])

@@ -16,10 +16,10 @@ from crowdseg_dist.method.size import PersonSize
 from crowdseg_dist.method.views import resized
 
 LEAST_SCORE = 0.18  # weak boxes are kept for the tracker, which may confirm them
-SAME_PERSON_IOU = 0.42
+SAME_PERSON_IOU = 0.45
 USUAL_SPREADS, ODDNESS_COST = 2.0, 0.2
-FULL_SUPPORT = 4.0  # the summed scores of the quarters behind a box, below which it is doubted
-EXPLAINED_COST = 0.7  # of the score of a box that lies wholly in better ones
+FULL_SUPPORT = 5.0  # the summed scores of the quarters behind a box, below which it is doubted
+EXPLAINED_COST = 0.3  # of the score of a box that lies wholly in better ones
 PART_COST = 0.6  # the same again, for one inside a much taller box
 
 

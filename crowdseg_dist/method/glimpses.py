@@ -20,7 +20,9 @@ class Glimpse:
     before: Pixels | None = None  # the luma of the previous look
 
 
-def glimpses(frames: Iterable[Frame], span: Span, shape: tuple[int, int]) -> Iterator[Glimpse]:
+def glimpses(
+    frames: Iterable[Frame], span: Span, shape: tuple[int, int], pace: int = 1
+) -> Iterator[Glimpse]:
     """The frames in a span, with a picture for the first in each fixed slot of camera time.
 
     A look is compared with the one before only if that lies inside the context, short of its
@@ -32,7 +34,7 @@ def glimpses(frames: Iterable[Frame], span: Span, shape: tuple[int, int]) -> Ite
         time_us = frame.time_us
         if time_us >= span.stop_us:
             continue
-        own_slot = (time_us + _ROUNDING_US) * LOOKS_PER_SECOND // SECOND_US
+        own_slot = slot_of(time_us, pace)
         age += 1
         if frame.after_gap or age >= CONTEXT_FRAMES:
             earlier = None
@@ -44,6 +46,10 @@ def glimpses(frames: Iterable[Frame], span: Span, shape: tuple[int, int]) -> Ite
             slot, age, earlier = own_slot, 0, frame if image is None else image.luma
         if time_us >= span.start_us:
             yield Glimpse(time_us, frame.after_gap, frame.width, frame.height, image, before)
+
+
+def slot_of(time_us: int, pace: int = 1) -> int:
+    return (time_us + _ROUNDING_US) * LOOKS_PER_SECOND * pace // SECOND_US
 
 
 def _luma(earlier: Frame | Pixels, shape: tuple[int, int]) -> Pixels:

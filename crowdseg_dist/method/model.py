@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from crowdseg_dist.errors import CrowdsegError
 from crowdseg_dist.method.frames import Floats
@@ -32,6 +32,7 @@ class _Header(_Version, allow_inf_nan=False):
     note: str
     evidence: int
     size: PersonSize
+    pace: int = Field(default=1, ge=1, le=100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Model:
     codebook: Codebook
     note: str = ""  # for the user: why the camera is not calibrated, or only for now
     evidence: int = 0  # how many sightings of people it was made from
+    pace: int = 1  # how many times faster than life the footage runs
     # The direction of the edges in a coarse grid: enough to know the view again, but no picture.
     view: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))
 
@@ -62,13 +64,15 @@ class Model:
             note=self.note,
             evidence=self.evidence,
             size=self.size,
+            pace=self.pace,
         )
         return {
             "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
             "view": self.view,
             "centres": self.codebook.centres,
             "votes": self.codebook.votes,
-        } | {f"weights_{index}": matrix for index, matrix in enumerate(self.weights)}
+            **{f"weights_{index}": matrix for index, matrix in enumerate(self.weights)},
+        }
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
@@ -119,5 +123,6 @@ def _unpack(data: bytes, name: str) -> Model:
             codebook=Codebook(centres, matrix("votes", len(centres), 9)),
             note=header.note,
             evidence=header.evidence,
+            pace=header.pace,
             view=matrix("view", None, 2),
         )

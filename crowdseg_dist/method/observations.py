@@ -13,21 +13,20 @@ from crowdseg_dist.method.compiled import kernel, read_only
 from crowdseg_dist.method.detection import NOBODY, Detector, Found
 from crowdseg_dist.method.frames import Floats, Integers, Pixels
 from crowdseg_dist.method.glimpses import Glimpse
-from crowdseg_dist.method.health import Status
 from crowdseg_dist.method.views import Planes
 
 NOT_LOOKED_AT = -1
-STILL_SHARE = 0.02  # of pixels that differ, below which a picture is taken as a repeat
 
 
 @dataclass(frozen=True)
 class Observations:
     # One row for each frame.
     time_us: Integers
+    pace: Integers  # how many times faster than life it runs
     after_gap: NDArray[np.bool_]
     frame_size: Integers  # width and height
     status: Integers  # a Status, or NOT_LOOKED_AT
-    repeated: NDArray[np.bool_]  # whether the picture is the same as at the previous look
+    changed: Floats  # the share of pixels that differ at all from the previous look
     found: Integers  # how many of the rows below are this frame's
     # One row for each box.
     boxes: Floats  # left, top, width and height, as shares of the frame
@@ -43,15 +42,17 @@ class Observations:
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, pace: int = 1) -> None:
+        self._pace = pace
         self._frames: list[tuple[int, ...]] = []
+        self._changed: list[float] = []
         self._people = [np.zeros((0, 12), np.float32)]
 
     def add(self, glimpse: Glimpse, status: int = NOT_LOOKED_AT, found: Found = NOBODY) -> None:
-        image, before, repeated = glimpse.image, glimpse.before, False
+        image, before, changed = glimpse.image, glimpse.before, 1.0
         if image is not None and before is not None and before is not image.luma:
             differing = cv2.countNonZero(cv2.absdiff(image.luma[::4], before[::4]))
-            repeated = differing < STILL_SHARE * before.size / 4
+            changed = differing / before[::4].size
         if image is not None and len(found.boxes):
             arrays = (image.luma, image.chroma, image.luma if before is None else before)
             luma, chroma, earlier = (read_only(array) for array in arrays)
@@ -59,19 +60,21 @@ class Recorder:
             shares = found.boxes / np.array(image.luma.shape[::-1] * 2)
             self._people.append(np.column_stack([shares, found.scores, looks]).astype(np.float32))
         size = glimpse.width, glimpse.height
-        row = (glimpse.time_us, glimpse.after_gap, *size, status, repeated, len(found.boxes))
+        row = (glimpse.time_us, glimpse.after_gap, *size, status, len(found.boxes))
+        self._changed.append(changed)
         self._frames.append(row)
 
     def result(self) -> Observations:
-        frames = np.array(self._frames, np.int64).reshape(-1, 7)
+        frames = np.array(self._frames, np.int64).reshape(-1, 6)
         people = np.concatenate(self._people)
         return Observations(
             time_us=frames[:, 0],
+            pace=np.full(len(frames), self._pace),
             after_gap=frames[:, 1] > 0,
             frame_size=frames[:, 2:4],
             status=frames[:, 4],
-            repeated=frames[:, 5] > 0,
-            found=frames[:, 6],
+            changed=np.array(self._changed, np.float32),
+            found=frames[:, 5],
             boxes=people[:, :4],
             scores=people[:, 4],
             colours=people[:, 5:11],
@@ -92,10 +95,12 @@ def layers(
         yield glimpse, status, None if status else Layer(image, background, glimpse.before)
 
 
-def observe(glimpses: Iterable[Glimpse], scenes: Sequence[Scene], detect: Detector) -> Observations:
-    recorder = Recorder()
+def observe(
+    glimpses: Iterable[Glimpse], scenes: Sequence[Scene], detect: Detector, pace: int
+) -> Observations:
+    recorder = Recorder(pace)
     for glimpse, status, layer in layers(glimpses, scenes):
-        recorder.add(glimpse, status, detect(layer) if layer and status == Status.OK else NOBODY)
+        recorder.add(glimpse, status, detect(layer) if layer else NOBODY)
     return recorder.result()
 
 

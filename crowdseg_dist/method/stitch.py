@@ -26,9 +26,10 @@ from crowdseg_dist.method.tracking import (
 EVEN_SCORE = 0.3  # a box above it speaks for its track, and one below against
 CONFIRMING_S = 0.35  # of such evidence
 CONFIRMING_LOOKS = 3
-PLACE_SMOOTHING_S, SIZE_SMOOTHING_S = 0.25, 0.7
+PLACE_SMOOTHING_S, SIZE_SMOOTHING_S = 0.35, 0.7
 LEAST_IN_FRAME = 0.35  # of a box's area
 FROZEN_S = 4.0
+REPEAT_SHARE, NOISE_SHARE = 0.02, 0.3  # of pixels that differ between looks
 WALKING_MOTION = 4.0  # grey levels
 
 
@@ -43,7 +44,7 @@ class People:
 
 def stitch(observations: Sequence[Observations], options: Options) -> People:
     seen = Observations.joined(observations)
-    seconds = (seen.time_us - seen.time_us[:1]) / SECOND_US
+    seconds = np.cumsum(np.diff(seen.time_us, prepend=seen.time_us[:1]) * seen.pace) / SECOND_US
     status = _frame_status(seen, seconds)
     ok = status == Status.OK
     stretch = np.cumsum(seen.after_gap | (np.diff(status, prepend=-1) != 0))
@@ -90,13 +91,13 @@ def _frame_status(seen: Observations, seconds: Doubles) -> Integers:
     looks = np.flatnonzero(seen.status != NOT_LOOKED_AT)
     if not len(looks):
         return np.zeros(len(seconds), np.int64)
-    judged = seen.status[looks]
+    judged: Integers = seen.status[looks]
     judged[_frozen(seen, looks, seconds[looks]) & (judged == Status.OK)] = Status.FROZEN
     frames = np.arange(len(seconds))
     earlier = (np.searchsorted(looks, frames, "right") - 1).clip(0)
     later = np.searchsorted(looks, frames).clip(max=len(looks) - 1)
     later = np.where(seen.after_gap[looks[later]], earlier, later)
-    return np.where(judged[earlier] != Status.OK, judged[earlier], judged[later])
+    return judged[np.where(judged[earlier] == Status.OK, later, earlier)]
 
 
 def _frozen(seen: Observations, looks: Integers, seconds: Doubles) -> NDArray[np.bool_]:
@@ -110,18 +111,19 @@ def _frozen(seen: Observations, looks: Integers, seconds: Doubles) -> NDArray[np
     def count(chosen: NDArray[np.bool_]) -> Integers:
         return np.bincount(frame[chosen], minlength=len(seen.found))[looks]
 
-    walking = count(sure & (seen.motion > WALKING_MOTION))
-    still = seen.repeated[looks] & (walking == 0)
+    present, walking = count(sure), count(sure & (seen.motion > WALKING_MOTION))
+    still = (seen.changed[looks] < REPEAT_SHARE) & (walking == 0)
     # A keyframe draws the same picture a little differently.
     still[1:-1] |= still[:-2] & still[2:] & (walking[1:-1] == 0)
+    noisy = seen.changed[looks] > NOISE_SHARE
     frozen = np.zeros(len(looks), np.bool_)
     edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
         if start and seconds[stop - 1] - seconds[start - 1] >= FROZEN_S:
-            lead = slice(max(0, start - 3), start)
+            lead = slice(max(0, start - 5), start)  # an encoder takes a moment to settle
+            caught = min(walking[lead].max(), present[max(start - 1, 0)])
             # One person may stop dead. Not so several, nor one together with the sensor's noise.
-            noisy = not seen.repeated[looks[lead]].all()
-            frozen[start:stop] = np.median(walking[lead]) >= (1 if noisy else 2)
+            frozen[start:stop] = caught >= (1 if noisy[lead].sum() >= 2 else 2)
     return frozen
 
 

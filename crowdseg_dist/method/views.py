@@ -22,7 +22,7 @@ class Planes:
     @staticmethod
     def from_bgr(picture: Pixels) -> "Planes":
         rows, columns = picture.shape[:2]
-        packed = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420))
+        packed = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
         chroma = packed[rows:].reshape(2, rows // 2, columns // 2)
         return Planes(packed[:rows], np.asarray(cv2.merge(list(chroma))))
 

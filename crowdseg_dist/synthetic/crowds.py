@@ -10,11 +10,11 @@ from crowdseg_dist.method.cells import Layer
 from crowdseg_dist.method.learning import Lesson
 from crowdseg_dist.method.views import Planes
 from crowdseg_dist.synthetic.figures import Pose, draw_figure, random_look
-from crowdseg_dist.synthetic.paint import Box, Image, Patch, Sprite, place, smooth_noise
+from crowdseg_dist.synthetic.paint import Box, Image, Patch, Sprite, pick, place, smooth_noise
 from crowdseg_dist.synthetic.scenery import draw_car, draw_object, random_scenery, write_digits
 
 ROWS, COLUMNS = 128, 192
-LEAST_VISIBLE = 0.2  # of a body; nobody is asked to find someone more hidden than this
+LEAST_VISIBLE = 0.16  # of a body; nobody is asked to find someone more hidden than this
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class _Stage:
         self.shadow_tip = rng.normal(0, 0.55), rng.normal(-0.03, 0.18)
         self.gloss = rng.uniform(0.1, 0.5) if rng.random() < 0.25 else 0.0
         self.pace = rng.uniform(0.2, 0.55) if rng.random() < 0.8 else rng.uniform(0.5, 1.6)
+        self.tone = rng.uniform(0.35, 1) if rng.random() < 0.3 else 1.0  # against the light
         self.haze = rng.uniform(0, 0.3) * rng.random()
 
     def patch(self, sprite: Sprite, box: Box, shear: float = 0.0) -> Patch | None:
@@ -104,7 +105,7 @@ class _Stage:
             self._hazy(patch).paste(picture)
 
     def _hazy(self, patch: Patch) -> Patch:
-        colour = patch.colour * (1 - self.haze) + patch.opacity * (130 * self.haze)
+        colour = patch.colour * (self.tone * (1 - self.haze)) + patch.opacity * (130 * self.haze)
         return replace(patch, colour=colour)
 
     def add_ghost(self, sprite: Sprite, box: Box) -> None:
@@ -122,14 +123,14 @@ def _shifted(box: Box, dx: float, dy: float) -> Box:
 def _standing_places(rng: np.random.Generator, shape: tuple[int, ...]) -> Image:
     """Foot column, foot row and height of each person, far ones first."""
     rows, columns = shape[:2]
-    count = (rng.integers(0, 5), rng.integers(4, 11), rng.integers(10, 26))[rng.integers(3)]
+    count = int(rng.integers(*pick(rng, [(0, 5), (4, 11), (10, 30)])))
     usual = np.exp(rng.uniform(np.log(32), np.log(78)))
     count = int(count * min(1.0, 52 / usual))
     feet = rng.random((count, 2)) * (columns + 16, rows + 10) + (-8, usual * 0.35)
-    clannish = rng.uniform(0.2, 0.85)
+    clannish = rng.uniform(0.3, 0.9)
     for index in range(1, count):
         if rng.random() < clannish:
-            apart = rng.choice([-1, 1]) * rng.uniform(0.08, 0.45), rng.normal(0, 0.17)
+            apart = rng.choice([-1, 1]) * rng.uniform(0.05, 0.42), rng.normal(0, 0.17)
             feet[index] = feet[rng.integers(index)] + np.multiply(apart, usual)
     heights = usual + rng.uniform(0.05, 0.35) * (feet[:, 1] - rows * 0.7)
     if rng.random() < 0.3:  # street level: heads near the horizon, sizes far apart
@@ -144,10 +145,10 @@ def _add_people(stage: _Stage, walkers: Sequence[Walker], askew: bool) -> tuple[
     rng = stage.rng
     placed = []
     for x, y, height in _standing_places(rng, stage.now.shape)[:: 3 if askew else 1]:
-        walker = walkers[rng.integers(len(walkers))]
+        walker = pick(rng, walkers)
         if askew:
             height *= walker.now.pixels.shape[0] / max(*walker.now.pixels.shape, 80)
-        stretch = rng.uniform(0.85, 1.15)
+        stretch = rng.uniform(0.82, 1.22)
         box = walker.now.box_at(x, y, height, stretch)
         dx, dy = np.multiply(walker.direction, -stage.pace * height)
         earlier = walker.before.box_at(x + dx, y + dy, height, stretch)
@@ -164,7 +165,7 @@ def _add_people(stage: _Stage, walkers: Sequence[Walker], askew: bool) -> tuple[
             offset = rng.normal(0, (0.12, 0.06)) * box[3] * rng.random()
             stage.add_ghost(walker.before, _shifted(box, *offset))
     for _ in range(rng.poisson(lingering * 8 + 0.2)):
-        sprite = walkers[rng.integers(len(walkers))].now
+        sprite = pick(rng, walkers).now
         ghost = sprite.box_at(*_anywhere(stage), rng.uniform(30, 90))
         for _ in range(rng.integers(1, 4)):
             stage.add_ghost(sprite, _shifted(ghost, *rng.normal(0, (5, 2))))
@@ -172,7 +173,7 @@ def _add_people(stage: _Stage, walkers: Sequence[Walker], askew: bool) -> tuple[
 
 
 def _anywhere(stage: _Stage) -> tuple[float, float]:
-    rows, columns = stage.owner.shape
+    rows, columns = stage.now.shape[:2]
     return stage.rng.uniform(0, columns), stage.rng.uniform(20, rows + 20)
 
 
@@ -181,7 +182,7 @@ def _add_traffic(stage: _Stage, cast: Cast, amount: float) -> None:
     for _ in range(rng.poisson(amount)):
         car = rng.random() < 0.3
         choices = cast.cars if car else cast.objects
-        sprite = choices[rng.integers(len(choices))]
+        sprite = pick(rng, choices)
         box = sprite.box_at(*_anywhere(stage), np.exp(rng.uniform(3 if car else 2, 4.4)))
         stage.ground_marks(stage.now, sprite, box)
         stage.add(sprite, box, -1)
@@ -255,7 +256,7 @@ def _film(stage: _Stage) -> Layer:
     gain = rng.uniform(0.6, 1.3) * np.exp(rng.normal(0, 0.07, 3))
     colours = np.diag(gain) if rng.random() < 0.8 else np.tile(gain / 3, (3, 1))
     grain, chroma_blur = 0.4 + 5 * rng.random() ** 3, rng.uniform(0.3, 1.2)
-    quality = int(rng.uniform(30, 90)) if rng.random() < 0.4 else None
+    quality = int(rng.uniform(18, 90)) if rng.random() < 0.4 else None
 
     def shoot(picture: Image, noise: float) -> Planes:
         picture = cv2.transform(cv2.GaussianBlur(picture, (5, 5), blur), colours)

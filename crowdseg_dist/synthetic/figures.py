@@ -116,7 +116,7 @@ def _limb(start: Point, end: Point, thick: float, thin: float, colour: Colour) -
 
 
 def _hang(joint: Point, length: float, angle: float, outwards: float = 0.0) -> Point:
-    return joint + np.array([length * np.sin(angle), -length * np.cos(angle), outwards])
+    return np.asarray(joint + np.array([length * np.sin(angle), -length * np.cos(angle), outwards]))
 
 
 def _leg(look: Look, phase: float, stride: float, side: int) -> list[_Part]:

@@ -1,12 +1,14 @@
 """Colours, noise and cut-outs, and pasting them into a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+Choice = TypeVar("Choice")
 Image = NDArray[Any]
 Colour = NDArray[np.float64]  # blue, green, red
 Box = tuple[float, float, float, float]  # left, top, width, height
@@ -67,6 +69,10 @@ def place(sprite: Sprite, box: Box, shape: tuple[int, ...], shear: float = 0.0) 
     return Patch(np.s_[y0:y1, x0:x1], warped[..., :3], warped[..., 3:] / 255)
 
 
+def pick(rng: np.random.Generator, choices: Sequence[Choice]) -> Choice:
+    return choices[int(rng.integers(len(choices)))]
+
+
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], grain_px: float) -> Image:
     coarse = rng.standard_normal([int(side / grain_px) + 2 for side in shape[:2]], np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
@@ -80,4 +86,4 @@ def cloth_colour(rng: np.random.Generator, dark: float = 0.45) -> Colour:
 
 def muted_colour(rng: np.random.Generator, level: float, vivid: float = 0.15) -> Colour:
     tint = rng.normal(0, 0.5 if rng.random() < vivid else 0.09, 3)
-    return np.clip(level * np.exp(tint - tint.max() * 0.6), 0, 255)
+    return np.asarray(level * np.exp(tint - tint.max() * 0.6)).clip(0, 255)
