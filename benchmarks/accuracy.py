@@ -27,7 +27,7 @@ from crowdseg_dist.calibration.views import update_models
 from crowdseg_dist.calibration.warm import warm
 from crowdseg_dist.counting.blocks import blocks
 from crowdseg_dist.counting.clips import count_clip
-from crowdseg_dist.method import background, detection, observations, stitch, tracking
+from crowdseg_dist.method import background, detection, observations, paths, stitch, tracking
 from crowdseg_dist.method.cells import Layer
 from crowdseg_dist.method.frames import HOUR_US, Span
 from crowdseg_dist.method.options import Options
@@ -138,7 +138,8 @@ def ablation(folders, _):
         "explaining away": [(detection, "_explain_away", lambda _, scores: scores)],
         "colour in tracking": [(stitch, "track", colourless)],
         "bridging occlusions": [(tracking, "_bridges", unbridged)],
-        "dropping flickers": [(stitch, "CONFIRMING_S", -np.inf)],
+        "dropping flickers": [(paths, "CONFIRMING_S", -np.inf)],
+        "carrying on behind others": [(paths, "HIDDEN_S", 0)],
     }
     for name, patches in removals.items():
         with ExitStack() as stack:

@@ -55,7 +55,11 @@ def background_for(image: Planes, scenes: Sequence[Scene]) -> tuple[Status, Plan
     small = thumbnail(image.luma)
     if (status := exposure_status(small)) != Status.OK or not scenes:
         return status or Status.BLINDED, image
-    fits = [(view_status(small, s.small), _match_light(s.small, small), s) for s in scenes]
+    lights = [_match_light(scene.small, small) for scene in scenes]
+    fits = [
+        (Status.OK if light.plainly_fits else view_status(small, scene.small), light, scene)
+        for light, scene in zip(lights, scenes, strict=True)
+    ]
     status, light, scene = min(fits, key=lambda fit: (fit[0] != Status.OK, fit[1].error))
     return status, _relit(scene.background, light)
 
@@ -65,6 +69,10 @@ class _Light:
     gain: float
     offset: float
     error: float
+
+    @property
+    def plainly_fits(self) -> bool:
+        return self.error < 1 and self.gain > 0.8
 
 
 def _match_light(source: Pixels, target: Pixels) -> _Light:
@@ -78,10 +86,10 @@ def _same_scene(small: Pixels, other: Pixels) -> bool:
 
 
 def _relit(picture: Planes, light: _Light) -> Planes:
+    if all(abs(level * (light.gain - 1) + light.offset) < 3 for level in (30, 220)):
+        return picture
     levels = np.arange(256)
     table = levels * light.gain + light.offset
-    if np.abs(table - levels)[30:220].max() < 3:
-        return picture
     tint = (levels - 128) * light.gain + 128
     luma, chroma = (np.rint(line).clip(0, 255).astype(np.uint8) for line in (table, tint))
     return Planes(

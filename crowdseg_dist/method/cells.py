@@ -46,14 +46,14 @@ def exposure(background: Pixels) -> tuple[float, float]:
 def changed_cells(layer: Layer, gain: float) -> Pixels:
     """Cells that differ from the background, with a margin of one. The rest cost nothing."""
     rows, columns = (side // CELL_PX for side in layer.image.luma.shape)
-    luma = cv2.absdiff(layer.image.luma, layer.background.luma)
-    luma = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    chroma = cv2.split(cv2.absdiff(layer.image.chroma, layer.background.chroma))
-    change = cv2.max(luma, cv2.max(chroma[0], chroma[1]))
-    change = cv2.resize(change, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    planes = (layer.image, layer.background)
+    chromas = (read_only(one.chroma).reshape(len(one.chroma), -1) for one in planes)
+    change = _quarter_changes(*(read_only(one.luma) for one in planes), *chromas)
     sparse = change[::3, ::3].ravel()
     noise = float(np.partition(sparse, len(sparse) // 4)[len(sparse) // 4])
     strong = (change > LEAST_CHANGE / gain + 2.5 * noise).view(np.uint8)
+    if not cv2.countNonZero(strong):
+        return np.zeros((rows, columns), np.uint8)
     # A lone quarter is noise, as a person covers a dozen.
     strong &= cv2.boxFilter(strong, -1, (3, 5), normalize=False) >= 4
     grown = cv2.dilate(strong, np.ones((3, 3), np.uint8))
@@ -90,6 +90,27 @@ def gather_cells(
         )
         first += count
     return cells
+
+
+@kernel
+def _quarter_changes(luma: Pixels, background: Pixels, chroma: Pixels, behind: Pixels) -> Pixels:
+    """The mean difference in each quarter of a cell: of Y, U or V, whichever is largest."""
+    change = np.empty((luma.shape[0] // 4, luma.shape[1] // 4), np.uint8)
+    greys, tints = np.empty(luma.shape[1], np.int32), np.empty(luma.shape[1], np.int32)
+    for row in range(len(change)):
+        for x in range(len(greys)):
+            grey = tint = np.int32(0)
+            for y in range(4):
+                grey += abs(np.int32(luma[4 * row + y, x]) - np.int32(background[4 * row + y, x]))
+            for y in range(2):
+                tint += abs(np.int32(chroma[2 * row + y, x]) - np.int32(behind[2 * row + y, x]))
+            greys[x], tints[x] = grey, tint
+        for column in range(change.shape[1]):
+            x = 4 * column
+            grey = greys[x] + greys[x + 1] + greys[x + 2] + greys[x + 3]
+            tint = max(tints[x] + tints[x + 2], tints[x + 1] + tints[x + 3])
+            change[row, column] = (max(grey, 4 * tint) + 12) >> 4
+    return change
 
 
 @kernel
