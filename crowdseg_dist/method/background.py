@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crowdseg_dist.method.cells import Layer
+from crowdseg_dist.method.cells import Layer, changed_cells
 from crowdseg_dist.method.compiled import kernel, read_only
 from crowdseg_dist.method.detection import Detector
 from crowdseg_dist.method.frames import Floats, Pixels
@@ -17,6 +17,8 @@ LEAST_SAMPLES = 3  # a median of fewer would keep the people in it
 SAME_LIGHT = 5.0  # grey levels left over most of the picture once exposure is matched
 SURE_SCORE = 0.4
 GHOST_TRIALS = 3
+REPEAT_LEVELS = 0.6  # the mean difference between two encodings of one picture
+PLAIN_SCORE = 0.88  # that it takes to believe in someone without a background
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Scene:
 
     background: Planes
     small: Pixels
+    frozen: bool  # it is one picture, repeated throughout, and there are people in it
 
 
 def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
@@ -46,7 +49,8 @@ def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
             continue  # a smeared or covered lens is steady too, but is no background
         matched = [_relit(samples[i], _match_light(smalls[i], usual)) for i in group]
         background = _without_people(matched, detector)
-        scenes.append(Scene(background, thumbnail(background.luma)))
+        frozen = _all_alike(matched) and _shows_people(background, detector)
+        scenes.append(Scene(background, thumbnail(background.luma), frozen))
     return scenes
 
 
@@ -61,6 +65,8 @@ def background_for(image: Planes, scenes: Sequence[Scene]) -> tuple[Status, Plan
         for light, scene in zip(lights, scenes, strict=True)
     ]
     status, light, scene = min(fits, key=lambda fit: (fit[0] != Status.OK, fit[1].error))
+    if scene.frozen and cv2.norm(small, scene.small, cv2.NORM_INF) < SAME_LIGHT:
+        status = Status.FROZEN
     return status, _relit(scene.background, light)
 
 
@@ -116,6 +122,27 @@ def _fit_line(source: Pixels, target: Pixels) -> tuple[float, float, float]:
         gain = (sum_xy / total - mean_x * mean_y + 1) / (sum_xx / total - mean_x**2 + 1)
         offset, error = mean_y - gain * mean_x, spread * 9 / source.size
     return gain, offset, error
+
+
+def _all_alike(samples: Sequence[Planes]) -> bool:
+    first = samples[0].luma
+    return len(samples) >= LEAST_SAMPLES and all(
+        cv2.norm(first, other.luma, cv2.NORM_L1) < REPEAT_LEVELS * first.size
+        and not changed_cells(Layer(other, samples[0], first), gain=1).any()
+        for other in samples[1:]
+    )
+
+
+def _shows_people(picture: Planes, detector: Detector) -> bool:
+    """A wide median wipes out things as narrow as a person, and stands in for a background."""
+    reach = min(len(picture.luma) // 16, 100)
+    planes = (picture.luma, *cv2.split(picture.chroma))
+    luma, *chroma = (
+        np.asarray(cv2.medianBlur(plane, (2 * reach if plane is picture.luma else reach) | 1))
+        for plane in planes
+    )
+    found = detector(Layer(picture, Planes(luma, np.dstack(chroma)), picture.luma))
+    return bool((found.scores > PLAIN_SCORE).any())
 
 
 def _without_people(samples: Sequence[Planes], detector: Detector) -> Planes:

@@ -11,6 +11,7 @@ from crowdseg_dist.method.tracking import LOG_HEIGHT, LOG_WIDTH, SCORE, TIME, Do
 EVEN_SCORE = 0.3  # a box above it speaks for its track, and one below against
 CONFIRMING_S = 0.35  # of such evidence
 CONFIRMING_LOOKS = 3
+LONGEST_LOOK_S = 1.5  # the most time that one box speaks for
 PLACE_SMOOTHING_S, SIZE_SMOOTHING_S = 0.35, 0.7
 HIDDEN_SHARE = 0.5  # a track that ends this far inside another box goes on behind it
 HIDDEN_S = 0.6
@@ -54,7 +55,7 @@ def find_paths(
     names, begins, lengths = np.unique(tracks[order], return_index=True, return_counts=True)
     ends = begins + lengths - 1
     summed = np.concatenate([[0], np.cumsum(rows[order, SCORE] - EVEN_SCORE)])
-    evidence_s = (summed[ends + 1] - summed[begins]) * min(look_s, 0.5)
+    evidence_s = (summed[ends + 1] - summed[begins]) * min(look_s, LONGEST_LOOK_S)
 
     own_stretch = stretch[frame[order[begins]]]
     stretch_first = np.searchsorted(stretch, own_stretch)

@@ -131,9 +131,12 @@ def _frozen(seen: Observations, looks: Integers, seconds: Doubles) -> NDArray[np
     frozen = np.zeros(len(looks), np.bool_)
     edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
-        if start and seconds[stop - 1] - seconds[start - 1] >= FROZEN_S:
-            lead = slice(max(0, start - 5), start)  # an encoder takes a moment to settle
-            caught = min(walking[lead].max(), present[max(start - 1, 0)])
+        if seconds[stop - 1] - seconds[max(start - 1, 0)] < FROZEN_S:
+            continue
+        # Either end may tell, as the other may lie in another hour. An encoder settles slowly.
+        for live in (slice(max(0, start - 5), start), slice(stop, stop + 5)):
+            caught = min(walking[live].max(initial=0), present[start:stop].max())
             # One person may stop dead. Not so several, nor one together with the sensor's noise.
-            frozen[start:stop] = caught >= (1 if noisy[lead].sum() >= 2 else 2)
+            frozen[start:stop] |= caught >= (1 if noisy[live].sum() >= 2 else 2)
+        frozen[start:stop] |= (seen.status[looks[start:stop]] == Status.FROZEN).any()
     return frozen

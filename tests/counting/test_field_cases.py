@@ -141,6 +141,20 @@ def test_a_picture_that_freezes_with_people_in_it_is_frozen(tmp_path):
     assert set(people.status[:78]) == set(people.status[164:]) == {"ok"}
 
 
+@pytest.mark.parametrize("thaws_at", [80, 200])
+def test_footage_that_is_frozen_from_its_start_is_not_empty(tmp_path, thaws_at):
+    street = Street(6, 20)
+    stuck = street.frame(80)
+    people = run(tmp_path, street, lambda image, n: stuck if n < thaws_at else grain(image, n, 2))
+    assert set(people.status[2 : thaws_at - 2]) == {"frozen"}
+    assert set(people.status[thaws_at + 2 :]) <= {"ok"}
+
+
+def test_someone_running_keeps_one_track(tmp_path):
+    people = run(tmp_path, staged(8, [(3, -0.05, 0.7), (5.6, 1.05, 0.7)], fps=25))
+    assert set(counts(people)[82:133]) == {1} and set(people.tracks) == {0}
+
+
 def test_an_empty_scene_repeated_after_people_have_left_is_not_frozen(tmp_path):
     paths = [[(0, -0.05, y), (5, 1.05, y)] for y in (0.6, 0.9)]
     people = run(tmp_path, staged(20, *paths))
@@ -171,3 +185,9 @@ def test_any_frame_rate_keeps_boxes_and_ids(tmp_path, fps):
     street = Street(7, 12, fps)
     found = scores(run(tmp_path, street), street)
     assert found.f1 > 0.9 and found.idf1 > 0.85
+
+
+@pytest.mark.parametrize("fps", [0.2, 1])
+def test_people_are_counted_where_frames_are_too_far_apart_to_track(tmp_path, fps):
+    street = Street(7, 40 / fps, fps)
+    assert scores(run(tmp_path, street), street).f1 > 0.9
