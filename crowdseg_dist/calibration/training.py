@@ -10,7 +10,7 @@ from crowdseg_dist.calibration.pace import measure_pace
 from crowdseg_dist.calibration.samples import Samples
 from crowdseg_dist.calibration.sizing import fit_size
 from crowdseg_dist.calibration.tuning import tune
-from crowdseg_dist.counting.survey import detector_for, evenly, frame_shape
+from crowdseg_dist.counting.survey import detector_for, frame_shape
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.method.background import background_for
 from crowdseg_dist.method.cells import Layer
@@ -21,6 +21,7 @@ from crowdseg_dist.method.learning import Lesson
 from crowdseg_dist.method.model import Model
 from crowdseg_dist.method.options import Method, Options
 from crowdseg_dist.method.paper.codebook import Example, train_codebook
+from crowdseg_dist.method.thinning import evenly
 from crowdseg_dist.method.views import Planes, View, resized
 from crowdseg_dist.video.timeline import Timeline
 

@@ -8,11 +8,11 @@ import numpy as np
 from crowdseg_dist.calibration.dated import DatedModel, entry_spans
 from crowdseg_dist.calibration.footage import gather_evidence
 from crowdseg_dist.calibration.signature import same_view, signature
-from crowdseg_dist.counting.survey import evenly
 from crowdseg_dist.method.frames import SECOND_US, Floats, Integers, Span
 from crowdseg_dist.method.health import Status, exposure_status, thumbnail
 from crowdseg_dist.method.model import Model
 from crowdseg_dist.method.options import Options
+from crowdseg_dist.method.thinning import evenly
 from crowdseg_dist.video.timeline import Timeline
 
 PROBE_S, LEAST_PROBES = 300, 16

@@ -8,12 +8,13 @@ import numpy as np
 
 from crowdseg_dist.method.background import Scene, find_scenes
 from crowdseg_dist.method.detection import Detector
-from crowdseg_dist.method.frames import Integers, Pixels, Span
+from crowdseg_dist.method.frames import Pixels, Span
 from crowdseg_dist.method.glimpses import Glimpse, glimpses, slot_of
 from crowdseg_dist.method.model import Model
 from crowdseg_dist.method.options import Options, Polygon
 from crowdseg_dist.method.paper.segmentation import analysis_rows
 from crowdseg_dist.method.pyramid import pyramid
+from crowdseg_dist.method.thinning import evenly
 from crowdseg_dist.method.views import Planes
 from crowdseg_dist.video.timeline import Timeline
 
@@ -73,11 +74,6 @@ def pick_samples(
         if glimpse.image is not None and due and slot_of(glimpse.time_us) >= due[0]:
             yield glimpse.time_us, glimpse.image
             due = [slot for slot in due if slot > slot_of(glimpse.time_us)]
-
-
-def evenly(values: Integers, most: int) -> Integers:
-    places = np.linspace(0, len(values) - 1, min(most, len(values)))
-    return np.asarray(values[places.round().astype(int)])
 
 
 def _allowed(mask: Sequence[Polygon], shape: tuple[int, int]) -> Pixels | None:

@@ -5,8 +5,8 @@ import numpy as np
 from crowdseg_dist.method.frames import Floats, Integers, Pixels
 from crowdseg_dist.method.paper.configuration import TOP_ROW
 from crowdseg_dist.method.paper.foreground import foreground_share
-from crowdseg_dist.method.paper.patches import evenly
 from crowdseg_dist.method.size import PersonSize
+from crowdseg_dist.method.thinning import evenly
 
 # The paper gives no values for these; they are measured.
 TOP_ROW_CHANCE = 0.28  # that a point lies in block 1, 4 or 7
@@ -35,7 +35,7 @@ def initial_candidates(
     whole, lower = foreground_share(foreground, np.concatenate([boxes, legs])).reshape(2, -1)
     cut_off = boxes[:, 1] + boxes[:, 3] > 2 * len(foreground)
     boxes = boxes[(whole >= FOREGROUND_SHARE) & ((lower >= LEGS_SHARE) | cut_off)]
-    return boxes[evenly(len(boxes), MAX_CANDIDATES)]
+    return evenly(boxes, MAX_CANDIDATES)
 
 
 def _heights_under(head_rows: Floats, size: PersonSize, rows: int) -> tuple[Integers, Floats]:

@@ -8,8 +8,9 @@ import numpy as np
 from crowdseg_dist.method.frames import Floats, Integers
 from crowdseg_dist.method.paper.configuration import BLOCKS, assign
 from crowdseg_dist.method.paper.foreground import foreground_mask
-from crowdseg_dist.method.paper.patches import DESCRIPTOR_LENGTH, evenly, hog, klt_points
+from crowdseg_dist.method.paper.patches import DESCRIPTOR_LENGTH, hog, klt_points
 from crowdseg_dist.method.size import PersonSize
+from crowdseg_dist.method.thinning import evenly
 from crowdseg_dist.method.views import View
 
 CLUSTERS = 300  # measured: 150 and 500 do about as well
@@ -44,12 +45,12 @@ def train_codebook(examples: Iterable[Example], size: PersonSize) -> Codebook:
         return Codebook(
             np.zeros((0, DESCRIPTOR_LENGTH), np.float32), np.zeros((0, BLOCKS), np.float32)
         )
-    sample = descriptors[evenly(len(descriptors), MAX_CLUSTERED_PATCHES)]
+    sample = evenly(descriptors, MAX_CLUSTERED_PATCHES)
     wanted = min(CLUSTERS, max(1, len(sample) // PATCHES_PER_CLUSTER))
     clusters = fcluster(linkage(sample, "ward"), wanted, "maxclust")
     centres = np.array([sample[clusters == name].mean(axis=0) for name in np.unique(clusters)])
 
-    voters = evenly(len(descriptors), MAX_VOTING_PATCHES)
+    voters = evenly(np.arange(len(descriptors)), MAX_VOTING_PATCHES)
     distance = distances(descriptors[voters], centres)
     weights = np.exp((distance.min(axis=1, keepdims=True) - distance) / VOTE_REACH)
     votes = weights.T @ np.eye(BLOCKS)[blocks[voters]]

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from crowdseg_dist.method.compiled import kernel
-from crowdseg_dist.method.frames import Floats, Integers, Pixels
+from crowdseg_dist.method.frames import Floats, Pixels
+from crowdseg_dist.method.thinning import evenly
 
 CELL_PX = 8  # the paper's: a patch is 2 x 2 cells of 9 orientation bins
 BINS = 9
@@ -30,13 +31,7 @@ def klt_points(luma: Pixels, foreground: Pixels) -> Floats:
         if corners is not None:
             found.append(np.add(corners.reshape(-1, 2), [2 * left, 2 * top], dtype=np.float32))
     points = np.concatenate(found)
-    return points[evenly(len(points), MAX_POINTS)]
-
-
-def evenly(count: int, most: int) -> Integers:
-    """The indices of at most `most` items, spread evenly over `count`."""
-    taken = min(count, most)
-    return np.arange(taken) * count // max(taken, 1)
+    return evenly(points, MAX_POINTS)
 
 
 def hog(luma: Pixels, points: Floats) -> Floats:
