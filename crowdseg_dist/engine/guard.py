@@ -46,7 +46,7 @@ class Driver:
 def unexpected(error: BaseException) -> str:
     cause = getattr(error, "cause", error)  # Ray wraps what a task raised
     text = " ".join(str(cause).split())
-    return f"an internal error, worth reporting: {type(cause).__name__}: {text}"
+    return f"an internal error, worth reporting: {type(cause).__name__}: {text:.300}"
 
 
 def guarded(driver: Driver, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -46,11 +46,7 @@ class Tally:
         logger.warning("%s", text)
 
     def note_model(self, camera: str, model: ModelEntry) -> None:
-        if (
-            model.source in _UNCALIBRATED
-            and camera not in self._notes
-            and len(self._notes) < MAX_LISTED
-        ):
+        if (model.provisional or model.source == "unfit") and len(self._notes) < MAX_LISTED:
             self._notes[camera] = ModelNote(camera, model.source, model.note)
 
     def drop_model_note(self, camera: str) -> None:
@@ -58,7 +54,8 @@ class Tally:
 
     def log_model_notes(self) -> None:
         for note in self._notes.values():
-            logger.warning("Camera %r %s: %s", note.camera, _UNCALIBRATED[note.source], note.note)
+            state = _UNCALIBRATED.get(note.source, "has a provisional model")
+            logger.warning("Camera %r %s: %s", note.camera, state, note.note)
 
     def summary(self, state: State, error: str | None = None) -> RunSummary:
         seconds = (

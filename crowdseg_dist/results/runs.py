@@ -26,10 +26,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class ModelNote:
-    """A camera that was counted without a calibration of its own, and why."""
+    """A camera that was counted without a lasting calibration, and why."""
 
     camera: str
-    source: str  # builtin or unfit
+    source: str  # builtin, unfit, or footage if there was little of it
     note: str
 
 

@@ -16,7 +16,8 @@ HOUR, DAY = 3600, 86400
 
 
 def stored(source, from_us=0):
-    model = replace(Model.from_bytes(street_model(), "street"), source=source, note="few people")
+    note = "" if source == "footage" else "few people"
+    model = replace(Model.from_bytes(street_model(), "street"), source=source, note=note)
     entry = ModelEntry(from_us, model.id, source, model.provisional, model.note)
     return StoredModel(entry, model.to_bytes())
 
