@@ -28,11 +28,7 @@ def execute(arguments: argparse.Namespace) -> int:
     ]
     print(f"\n{table(('camera', 'measure', 'counted', 'true'), rows)}\n")
 
-    command = (
-        "crowdseg"
-        if shutil.which("crowdseg")
-        else f"{shlex.quote(sys.executable)} -m crowdseg_dist"
-    )
+    command = _as_typed()
     job, results, video, boxes = (
         shlex.quote(str(path))
         for path in (done.job, done.results, done.video, done.job.with_name("boxes.mp4"))
@@ -43,10 +39,21 @@ def execute(arguments: argparse.Namespace) -> int:
         f"  SELECT camera, avg(count), max(count) FROM '{files}' GROUP BY camera;\n\n"
         "Commands to try:\n"
         f"  {command} counts {results} --job {job} --every 30s\n"
+        f"  {command} status {results}\n"
         f"  {command} render {video} --results {results} --out {boxes}\n\n"
         f"Open the report in a browser: {done.report}"
     )
     return 0
+
+
+def _as_typed() -> str:
+    """How to call this installation of crowdseg from the user's shell."""
+    script = Path(sys.executable).with_name("crowdseg")
+    if not script.exists():
+        return f"{shlex.quote(sys.executable)} -m crowdseg_dist"
+    if shutil.which("crowdseg") == str(script):
+        return "crowdseg"
+    return shlex.quote(str(script).removeprefix(f"{Path.cwd()}/"))
 
 
 def _rounded(value: float | None) -> float | str:
