@@ -17,6 +17,7 @@ from crowdseg_dist.method.views import resized
 
 LEAST_SCORE = 0.18  # weak boxes are kept for the tracker, which may confirm them
 SAME_PERSON_IOU = 0.45
+USUAL_ASPECT = 0.36  # width over height
 USUAL_SPREADS, ODDNESS_COST = 2.0, 0.2
 FULL_SUPPORT = 5.0  # the summed scores of the quarters behind a box, below which it is doubted
 EXPLAINED_COST = 0.3  # of the score of a box that lies wholly in better ones
@@ -100,8 +101,10 @@ class Detector:
         oddness = (np.abs(surprise) - USUAL_SPREADS).clip(0, 3)
         scores = (candidates.scores * np.exp(-ODDNESS_COST * oddness**2)).astype(np.float32)
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > LEAST_SCORE)]
-        boxes, scores = _merge(candidates.boxes[order], scores[order])
-        scores = _explain_away(boxes, scores)
+        # Overlap must not depend on how generously this camera's labels were drawn.
+        slimming = USUAL_ASPECT / self.size.aspect
+        boxes, scores = _merge(_widened(candidates.boxes[order], slimming), scores[order])
+        boxes, scores = _widened(boxes, 1 / slimming), _explain_away(boxes, scores)
         kept = scores > LEAST_SCORE
         return replace(candidates, boxes=boxes[kept], scores=scores[kept])
 
@@ -111,6 +114,13 @@ class Detector:
         limit = np.array(self.allowed.shape[::-1]) - 1
         x, y = (boxes[:, :2] + boxes[:, 2:] / 2).astype(int).clip(0, limit).T
         return np.asarray(self.allowed[y, x] > 0)
+
+
+def _widened(boxes: Floats, factor: float) -> Floats:
+    widened = boxes.copy()
+    widened[:, 2] *= factor
+    widened[:, 0] -= (widened[:, 2] - boxes[:, 2]) / 2
+    return widened
 
 
 def _shrunk(layer: Layer, level: Level) -> Layer:

@@ -30,6 +30,7 @@ class Decoder:
         self._table = table = recording.index.table
         self._key_ordinals = table.ordinals[table.keyframes]
         self._packets = open_packets(fetcher, recording)
+        self._under_way: tuple[int, Iterator[tuple[int, Picture]]] | None = None  # after `picture`
 
     def __enter__(self) -> Self:
         return self
@@ -60,11 +61,18 @@ class Decoder:
 
         Where timestamps follow the file's order, that picture may be a frame or two late.
         """
+        under_way, self._under_way = self._under_way, None
         if not (exact and self._index.timed_in_file_order):
             for packet in self._table.keyframes[self._key_ordinals == ordinal].tolist():
                 if _whole(alone := list(self._decode(packet, packet + 1, count=1))):
                     return alone[0][1]
-        found, picture = next(self.pictures(ordinal, ordinal + 1), (HIDDEN, None))
+        key = self._key_before(ordinal)
+        if under_way and under_way[0] < ordinal and self._key_before(under_way[0]) >= key:
+            pictures = under_way[1]  # going on is cheaper than starting the group again
+        else:
+            pictures = self.pictures(ordinal, ordinal + 1)
+        found, picture = next((item for item in pictures if item[0] >= ordinal), (HIDDEN, None))
+        self._under_way = (found, pictures) if picture else None
         return picture if found == ordinal else None
 
     def expect_picture(self, ordinal: int) -> None:

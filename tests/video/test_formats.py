@@ -60,8 +60,8 @@ def test_every_format_gives_each_frame_at_its_time_in_any_clip(tmp_path, name):
     np.testing.assert_allclose(log.offset_us, np.arange(60) * 50_000, atol=1000)
     assert not log.faults
     assert video.coverage() == [Span(0, 3_000_000)]
-    picked = video.frames_at(log.time_us[[0, 12, 31, 59]])
-    assert [drawn_number(frame.planes()[0]) for frame in picked] == [0, 12, 31, 59]
+    picked = video.frames_at(log.time_us[picks := [0, 12, 13, 17, 31, 33, 59]])
+    assert [drawn_number(frame.planes()[0]) for frame in picked] == picks
     assert len(list(video.keyframes(video.keyframe_times(video.span)))) >= 4
 
 
