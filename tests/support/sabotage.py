@@ -59,11 +59,12 @@ def _patch_decoder():
     begin = Decoder.__init__
 
     def sabotaged(self, fetcher, recording):
-        if "crash" in recording.entry.key:
+        name = recording.entry.key  # the patch stays in a shared worker, so match only the tags
+        if name.endswith("crash.mp4"):
             _crash()
-        while "hang" in recording.entry.key:
+        while name.endswith("hang.mp4"):
             pass
-        if "odd" in recording.entry.key:
+        if name.endswith("odd.mp4"):
             raise ZeroDivisionError("nobody foresaw this")
         begin(self, fetcher, recording)
 
