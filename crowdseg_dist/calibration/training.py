@@ -28,6 +28,8 @@ from crowdseg_dist.video.timeline import Timeline
 MOST_FRAMES = 120  # more labelled frames than this are thinned evenly
 HELD_PIXELS = 25e6  # and more pixels than this
 CODEBOOK_FRAMES = 24
+UNLABELLED_MARGIN = 0.87  # a few labelled frames seldom show the furthest people
+LABELS_EFFORT = 2.25  # times the steps of learning, as labels are right and no night's run waits
 Labels = Mapping[int, Floats]  # by time: left, top, width and height in source pixels
 
 
@@ -46,6 +48,9 @@ def train_model(timeline: Timeline, labels: Labels, ignored: Labels | None = Non
 def adapt(model: Model, samples: Samples, labels: Labels, ignored: Labels) -> Model:
     """A model for the camera whose frames carry these boxes."""
     size = fit_size(np.concatenate(list(_in_frame_heights(samples.timeline, labels).values())))
+    from_labels = model.source == "labels"
+    if from_labels:
+        size = replace(size, smallest=size.smallest * UNLABELLED_MARGIN)
     model = replace(model, size=size)
     lessons, examples = [], []
     for lesson, example in _read(samples, labels, ignored, model):
@@ -54,7 +59,8 @@ def adapt(model: Model, samples: Samples, labels: Labels, ignored: Labels) -> Mo
     if not lessons:
         raise UsageError("every labelled frame is black, blinded, moving or cannot be decoded")
     codebook = train_codebook(examples, size)
-    return replace(model, weights=tune(model.weights, lessons), codebook=codebook)
+    weights = tune(model.weights, lessons, LABELS_EFFORT if from_labels else 1)
+    return replace(model, weights=weights, codebook=codebook)
 
 
 def _in_frame_heights(timeline: Timeline, labels: Labels) -> Labels:

@@ -17,10 +17,10 @@ RATE = 0.002
 REAL, RENDERED = 5, 3  # lessons in a batch; the rendered ones keep it from forgetting
 
 
-def tune(weights: Weights, frames: Sequence[Lesson]) -> Weights:
+def tune(weights: Weights, frames: Sequence[Lesson], effort: float) -> Weights:
     """Learn from whole frames with boxes, and from figures rendered on their backgrounds."""
     rng = np.random.default_rng(0)
-    steps = min(STEPS, 4 * sum(len(frame.boxes) for frame in frames))
+    steps = int(effort * min(STEPS, 4 * sum(len(frame.boxes) for frame in frames)))
     cast = random_cast(rng, steps // 2 + 1)
 
     def real() -> Lesson:

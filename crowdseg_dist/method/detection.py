@@ -16,11 +16,12 @@ from crowdseg_dist.method.size import PersonSize
 from crowdseg_dist.method.views import resized
 
 LEAST_SCORE = 0.18  # weak boxes are kept for the tracker, which may confirm them
-SAME_PERSON_IOU = 0.45
+SAME_PERSON_IOU = 0.4
+SURE_IOU = 0.26  # added for a box with a full score, as people in a crowd do overlap that much
 USUAL_ASPECT = 0.36  # width over height
 USUAL_SPREADS, ODDNESS_COST = 2.0, 0.2
 FULL_SUPPORT = 5.0  # the summed scores of the quarters behind a box, below which it is doubted
-EXPLAINED_COST = 0.3  # of the score of a box that lies wholly in better ones
+EXPLAINED_COST = 0.55  # of the score of a box that lies wholly in better ones
 PART_COST = 0.6  # the same again, for one inside a much taller box
 
 
@@ -151,7 +152,7 @@ def _merge(boxes: Floats, scores: Floats) -> tuple[Floats, Floats]:
         total = support = 0.0
         for other in range(leader, len(boxes)):
             likeness = 0.0 if taken[other] else overlap(boxes[leader], boxes[other])
-            if likeness > SAME_PERSON_IOU:
+            if likeness > SAME_PERSON_IOU + SURE_IOU * scores[other] ** 2:
                 taken[other] = True
                 weight = (scores[other] * likeness) ** 2
                 total, support = total + weight, support + scores[other]
