@@ -46,6 +46,15 @@ def running_already() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
+def own_node_died() -> bool:
+    """Whether a Ray that this process started has lost a process that it cannot do without."""
+    from ray._private import worker
+
+    node = worker._global_node
+    dead: list[tuple[str, object]] = node.dead_processes() if node else []
+    return any(kind in ("raylet", "gcs_server") for kind, _ in dead)
+
+
 @contextmanager
 def embedded_ray(workers: int | None) -> Iterator[None]:
     """A Ray that listens on loopback only, calls nobody and leaves no file behind.

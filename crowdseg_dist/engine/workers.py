@@ -20,6 +20,7 @@ Handle = Any  # stands for a value in the cluster, and turns into it when passed
 TASK_RETRIES = 2
 _TASKS_A_CORE = 2  # one waits ready behind each running task, which also drives autoscaling
 _RESIZE_EVERY_S = 10
+_CHECK_EVERY_S = 2
 
 
 class TaskCrashedError(CrowdsegError):
@@ -137,13 +138,22 @@ class RayWorkers:
 async def _outcome(reference: Any) -> Any:
     import ray
 
+    future = asyncio.wrap_future(reference.future())
     try:
+        await asyncio.wait([future], timeout=_CHECK_EVERY_S)
+        while not future.done():
+            if cluster.own_node_died():  # its tasks would wait for ever
+                raise guard.ClusterError(
+                    "Ray was killed, perhaps for lack of memory. Finished hours are kept: run "
+                    "again, with fewer --workers if need be"
+                )
+            await asyncio.wait([future], timeout=_CHECK_EVERY_S)
         with _explained():
-            return await asyncio.wrap_future(reference.future())
-    except asyncio.CancelledError:
-        if ray.is_initialized():  # or the call would start a Ray with none of our settings
+            return future.result()
+    finally:
+        # Without Ray, the call would start one with none of our settings.
+        if future.cancel() and ray.is_initialized():
             ray.cancel(reference, force=True)
-        raise
 
 
 @contextmanager

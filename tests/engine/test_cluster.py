@@ -59,6 +59,23 @@ def test_a_private_ray_stops_on_a_signal_and_keeps_what_was_finished(archive, tm
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
 
 
+def test_a_run_whose_own_ray_is_killed_ends_rather_than_waits(archive, tmp_path):
+    import psutil
+
+    for hour in range(200):
+        archive.put(3600 * hour, street_video(8))
+    command = start(archive, tmp_path)
+    try:
+        while not archive.files():
+            assert command.poll() is None, command.stderr.read()
+            time.sleep(0.02)
+        next(p for p in psutil.Process(command.pid).children() if p.name() == "raylet").kill()
+        _, errors = command.communicate(timeout=60)
+    finally:
+        command.kill()
+    assert (command.returncode, "Ray was killed" in errors) == (1, True), errors
+
+
 def test_a_run_with_nothing_new_loads_neither_ray_nor_a_decoder(archive, tmp_path):
     archive.put(0)
     archive.run()

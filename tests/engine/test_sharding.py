@@ -121,7 +121,7 @@ def test_plain_readers_give_back_any_camera_name(archive, tmp_path):
     glob = f"{frames}/**/*.parquet"
     for table in (
         pyarrow.dataset.dataset(frames, partitioning="hive").to_table(),
-        duckdb.read_parquet(glob).to_arrow_table(),
+        duckdb.read_parquet(glob, hive_partitioning=True).to_arrow_table(),
         polars.read_parquet(glob, hive_partitioning=True).to_arrow(),
     ):
         assert sorted(table["camera"].to_pylist()) == sorted(names * 10)
