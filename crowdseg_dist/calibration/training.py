@@ -37,6 +37,7 @@ def train_model(timeline: Timeline, labels: Labels, ignored: Labels | None = Non
     """Size, network and codebook. Boxes in `ignored` count neither for nor against."""
     use_one_thread()
     labels = {time: np.asarray(boxes, np.float32).reshape(-1, 4) for time, boxes in labels.items()}
+    labels = {time: boxes[(boxes[:, 2:] >= 1).all(axis=1)] for time, boxes in labels.items()}
     people = sum(map(len, labels.values()))
     if not people:
         raise UsageError("the labels hold no person in any frame of this video")

@@ -136,11 +136,8 @@ def _all_alike(samples: Sequence[Planes]) -> bool:
 def _shows_people(picture: Planes, detector: Detector) -> bool:
     """A wide median wipes out things as narrow as a person, and stands in for a background."""
     reach = min(len(picture.luma) // 16, 100)
-    planes = (picture.luma, *cv2.split(picture.chroma))
-    luma, *chroma = (
-        np.asarray(cv2.medianBlur(plane, (2 * reach if plane is picture.luma else reach) | 1))
-        for plane in planes
-    )
+    luma = np.asarray(cv2.medianBlur(picture.luma, 2 * reach + 1), np.uint8)
+    chroma = [cv2.medianBlur(plane, reach | 1) for plane in cv2.split(picture.chroma)]
     found = detector(Layer(picture, Planes(luma, np.dstack(chroma)), picture.luma))
     return bool((found.scores > PLAIN_SCORE).any())
 

@@ -167,7 +167,7 @@ def _merge(boxes: Floats, scores: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _explain_away(boxes: Floats, scores: Floats) -> Floats:
-    """The paper's rule of supporting points, on area: a box needs some that no better one claims."""
+    """The paper's supporting points, as area: a box needs some that no better one claims."""
     left = scores.copy()
     for box in range(len(boxes)):
         x, y, width, height = boxes[box]

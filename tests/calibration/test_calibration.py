@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.accuracy import measure
+from benchmarks.copies import original
 from crowdseg_dist.calibration import tuning
 from crowdseg_dist.calibration.dated import DatedModel, entry_spans, model_spans
 from crowdseg_dist.calibration.sizing import fit_size
@@ -11,6 +13,8 @@ from crowdseg_dist.calibration.training import train_model
 from crowdseg_dist.calibration.views import update_models
 from crowdseg_dist.errors import UsageError
 from crowdseg_dist.method.frames import SECOND_US, Span
+from crowdseg_dist.method.model import Model
+from crowdseg_dist.method.options import Options
 from crowdseg_dist.synthetic.figures import Pose, draw_figure, random_look
 from crowdseg_dist.synthetic.paint import place
 from crowdseg_dist.synthetic.street import SIZE, Street
@@ -137,3 +141,33 @@ def test_footage_that_runs_faster_than_life_is_followed_at_its_own_pace(tmp_path
     people = count(video, dated.model)
     assert scores(people, street).idf1 > 0.85
     np.testing.assert_equal(vars(count(video, dated.model, clip_s=3)), vars(people))
+
+
+@pytest.mark.parametrize(
+    ("size", "frames"), [((2, 2), 3), ((640, 8), 20), ((16, 400), 20), ((320, 240), 1)]
+)
+@pytest.mark.parametrize("method", ["extended", "paper"])
+def test_the_smallest_videos_give_a_row_for_each_frame(tmp_path, size, frames, method):
+    pictures = (cv2.resize(Street(1, 2).frame(number), size) for number in range(frames))
+    write_video(tmp_path / "v.mp4", pictures, fps=10)
+    video = open_video(tmp_path / "v.mp4")
+    (dated,) = update_models(video, HOUR, [], DEFAULTS)
+    assert len(count(video, dated.model, Options(method)).status) == frames
+
+
+@pytest.mark.parametrize(
+    "box", [(100, 100, 25, 70), (-50, -50, 500, 900), (9, 9, 1, 2), (900, 9, 20, 60)]
+)
+def test_one_odd_label_still_gives_a_model_that_can_be_stored(tmp_path, box):
+    video = film(tmp_path / "v.mp4", Street(1, 2))
+    model = train_model(video, {0: np.array([box, (5, 5, 0, 0)])})
+    assert len(count(video, Model.from_bytes(model.to_bytes(), "odd")).status) == 20
+
+
+@pytest.mark.parametrize("name", ["caviar-corridor", "tud-stadtmitte"])
+def test_real_footage_is_counted_well_with_no_labels(datasets, name):
+    footage = original(datasets / name)
+    video = open_video(footage.video)
+    (dated,) = update_models(video, HOUR, [], DEFAULTS)
+    assert dated.model.source == "footage" and dated.model.pace == 1
+    assert measure(footage, dated.model, "extended")[0].f1 > 0.9
