@@ -60,7 +60,8 @@ class Arena:
         from ray.cluster_utils import Cluster
 
         temp = resources.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
-        head = {"num_cpus": 0, "temp_dir": temp, "_system_config": QUICK_RECOVERY}
+        resources.enter_context(environment({"RAY_TMPDIR": temp}))  # not the shared /tmp/ray
+        head = {"num_cpus": 0, "_system_config": QUICK_RECOVERY}
         self.cluster = Cluster(initialize_head=True, head_node_args=head)
         resources.callback(self.cluster.shutdown)
         self.nodes = [self.cluster.add_node(num_cpus=1) for _ in range(2)]
