@@ -36,7 +36,10 @@ def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
     left = [index for index, small in enumerate(smalls) if exposure_status(small) == Status.OK]
     groups = []
     while left:
-        alike = [[i for i in left if _same_scene(smalls[i], smalls[seed])] for seed in left[::4]]
+        alike = [
+            [i for i in left if i == seed or _same_scene(smalls[i], smalls[seed])]
+            for seed in left[::4]
+        ]
         groups.append(max(alike, key=len))
         left = [index for index in left if index not in groups[-1]]
     kept = [group for group in groups if len(group) >= LEAST_SAMPLES]
