@@ -9,13 +9,14 @@ from crowdseg_dist.archive.listing import ListedVideo, Listing
 from crowdseg_dist.archive.planning import Planner
 from crowdseg_dist.errors import BadVideoError
 from crowdseg_dist.method.frames import SECOND_US
+from crowdseg_dist.method.options import look_rate
 from crowdseg_dist.storage import StoreError
 from crowdseg_dist.video.index import ADJOINING_US, VideoIndex
 
 # Rough, for H.264 on one core of a current server.
-DECODE_S_A_MEGAPIXEL = 0.004
-METHOD_S_A_FRAME = 0.002
-CALIBRATION_S = 60
+DECODE_S_A_MEGAPIXEL = 0.003
+METHOD_S_A_LOOK = 0.005
+CALIBRATION_S = 30
 
 _MOST_OPENED = 300
 _SMALL_ARCHIVE_BYTES = 1 << 30
@@ -30,9 +31,9 @@ class Sample:
 
     def core_s(self, footage_s: float, fps: float | None) -> float:
         decoded = SECOND_US / self.period_us
-        analysed = min(decoded, fps or decoded)
+        looks = min(decoded, fps or decoded, float(look_rate(fps)))
         decoding_s = decoded * self.pixels / 1e6 * DECODE_S_A_MEGAPIXEL
-        return footage_s * (decoding_s + analysed * METHOD_S_A_FRAME)
+        return footage_s * (decoding_s + looks * METHOD_S_A_LOOK)
 
 
 _TYPICAL = Sample(5_000_000, 10 * SECOND_US, SECOND_US // 15, 1920 * 1080)  # if none can be opened

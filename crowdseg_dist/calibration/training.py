@@ -16,10 +16,9 @@ from crowdseg_dist.method.background import background_for
 from crowdseg_dist.method.cells import Layer
 from crowdseg_dist.method.compiled import use_one_thread
 from crowdseg_dist.method.frames import SECOND_US, Floats, Frame, Span
-from crowdseg_dist.method.glimpses import LOOKS_PER_SECOND
 from crowdseg_dist.method.learning import Lesson
 from crowdseg_dist.method.model import Model
-from crowdseg_dist.method.options import Method, Options
+from crowdseg_dist.method.options import Method, Options, look_rate
 from crowdseg_dist.method.paper.codebook import Example, train_codebook
 from crowdseg_dist.method.thinning import evenly
 from crowdseg_dist.method.views import Planes, View, resized
@@ -104,7 +103,9 @@ def _read(
 
 def _previous_looks(timeline: Timeline, block: Span, times: list[int], pace: int) -> list[int]:
     every = timeline.frame_times(block)
-    look_back = np.searchsorted(every, np.subtract(times, SECOND_US // LOOKS_PER_SECOND // pace))
+    look_back = np.searchsorted(
+        every, np.subtract(times, SECOND_US // look_rate(timeline.fps, pace))
+    )
     return list(every[np.minimum(look_back, np.searchsorted(every, times) - 1).clip(0)].tolist())
 
 

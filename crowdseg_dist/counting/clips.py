@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -18,11 +19,11 @@ from crowdseg_dist.counting.survey import (
 from crowdseg_dist.method.background import Scene, background_for, find_scenes
 from crowdseg_dist.method.detection import NOBODY, Detector, Found
 from crowdseg_dist.method.frames import HOUR_US, Frame, Span
-from crowdseg_dist.method.glimpses import LOOKS_PER_SECOND, Glimpse, glimpses
+from crowdseg_dist.method.glimpses import Glimpse, glimpses
 from crowdseg_dist.method.health import Status
 from crowdseg_dist.method.model import Model
 from crowdseg_dist.method.observations import Observations, Recorder, observe
-from crowdseg_dist.method.options import Options
+from crowdseg_dist.method.options import Options, look_rate
 from crowdseg_dist.method.paper.segmentation import segment
 from crowdseg_dist.method.views import Planes, View
 from crowdseg_dist.video.log import FrameLog
@@ -52,8 +53,9 @@ def count_clip(
         survey = survey or survey_block(timeline, clip, model, options)
         seen = _by_the_paper(frames, clip, survey.scenes, detector, model, options)
     else:
-        looks: Iterable[Glimpse] = glimpses(frames, clip, detector.shape, model.pace)
-        if survey is None and _worth_holding(timeline, clip, detector.shape, model.pace):
+        rate = look_rate(timeline.fps, model.pace)
+        looks: Iterable[Glimpse] = glimpses(frames, clip, detector.shape, rate)
+        if survey is None and _worth_holding(timeline, clip, detector.shape, rate):
             looks = list(looks)
             samples = [image for _, image in pick_samples(timeline, clip, looks)]
             survey = Survey(shape, find_scenes(samples, detector))
@@ -72,9 +74,9 @@ def views(timeline: Timeline, span: Span, model: Model, options: Options) -> Ite
     return (view for _, _, view in _views(timeline.read(span), survey.scenes, detector))
 
 
-def _worth_holding(timeline: Timeline, block: Span, shape: tuple[int, int], pace: int) -> bool:
+def _worth_holding(timeline: Timeline, block: Span, shape: tuple[int, int], rate: Fraction) -> bool:
     """Whether the survey would decode the whole block, and its looks fit in memory instead."""
-    looks = min(block.duration_s * LOOKS_PER_SECOND * pace, len(timeline.frame_times(block)))
+    looks = min(block.duration_s * float(rate), len(timeline.frame_times(block)))
     return looks * shape[0] * shape[1] * 1.5 < MAX_HELD_BYTES and not has_keyframes(timeline, block)
 
 

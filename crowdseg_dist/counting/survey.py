@@ -8,10 +8,10 @@ import numpy as np
 
 from crowdseg_dist.method.background import Scene, find_scenes
 from crowdseg_dist.method.detection import Detector
-from crowdseg_dist.method.frames import Pixels, Span
+from crowdseg_dist.method.frames import SECOND_US, Pixels, Span
 from crowdseg_dist.method.glimpses import Glimpse, glimpses, slot_of
 from crowdseg_dist.method.model import Model
-from crowdseg_dist.method.options import Options, Polygon
+from crowdseg_dist.method.options import Options, Polygon, look_rate
 from crowdseg_dist.method.paper.segmentation import analysis_rows
 from crowdseg_dist.method.pyramid import pyramid
 from crowdseg_dist.method.thinning import evenly
@@ -58,7 +58,8 @@ def sample_block(
     if has_keyframes(timeline, block):
         times = evenly(timeline.keyframe_times(block), MOST_SAMPLES)
         return [(f.time_us, Planes.from_frame(f, *shape)) for f in timeline.keyframes(times)]
-    return list(pick_samples(timeline, block, glimpses(timeline.read(block, 1), block, shape)))
+    looks = glimpses(timeline.read(block, 1), block, shape, look_rate(timeline.fps))
+    return list(pick_samples(timeline, block, looks))
 
 
 def has_keyframes(timeline: Timeline, block: Span) -> bool:
@@ -68,12 +69,16 @@ def has_keyframes(timeline: Timeline, block: Span) -> bool:
 def pick_samples(
     timeline: Timeline, block: Span, seen: Iterable[Glimpse]
 ) -> Iterator[tuple[int, Planes]]:
-    due = [slot_of(time) for time in evenly(timeline.frame_times(block), DECODED_SAMPLES).tolist()]
+    rate = look_rate(timeline.fps)  # whatever the pace, a look begins each of these slots
+    times = evenly(timeline.frame_times(block), DECODED_SAMPLES).tolist()
+    due = [slot_of(time, rate) for time in times]
+    last_slot = slot_of(block.start_us - SECOND_US // 100, rate)
     for glimpse in seen:
-        # Whatever the pace, the first frame in each of these slots is looked at.
-        if glimpse.image is not None and due and slot_of(glimpse.time_us) >= due[0]:
+        slot = slot_of(glimpse.time_us, rate)
+        begins_slot, last_slot = slot != last_slot or glimpse.after_gap, slot
+        if glimpse.image is not None and begins_slot and due and slot >= due[0]:
             yield glimpse.time_us, glimpse.image
-            due = [slot for slot in due if slot > slot_of(glimpse.time_us)]
+            due = [later for later in due if later > slot]
 
 
 def _allowed(mask: Sequence[Polygon], shape: tuple[int, int]) -> Pixels | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 from crowdseg_dist.method.frames import CONTEXT_FRAMES, SECOND_US, Frame, Pixels, Span
 from crowdseg_dist.method.views import Planes, resized
 
-LOOKS_PER_SECOND = 5  # the tracks carry people through the frames between
 _ROUNDING_US = 1000  # some containers keep times to the millisecond
 
 
@@ -21,7 +21,7 @@ class Glimpse:
 
 
 def glimpses(
-    frames: Iterable[Frame], span: Span, shape: tuple[int, int], pace: int = 1
+    frames: Iterable[Frame], span: Span, shape: tuple[int, int], rate: Fraction
 ) -> Iterator[Glimpse]:
     """The frames in a span, with a picture for the first in each fixed slot of camera time.
 
@@ -34,7 +34,7 @@ def glimpses(
         time_us = frame.time_us
         if time_us >= span.stop_us:
             continue
-        own_slot = slot_of(time_us, pace)
+        own_slot = slot_of(time_us, rate)
         age += 1
         if frame.after_gap or age >= CONTEXT_FRAMES:
             earlier = None
@@ -48,8 +48,8 @@ def glimpses(
             yield Glimpse(time_us, frame.after_gap, frame.width, frame.height, image, before)
 
 
-def slot_of(time_us: int, pace: int = 1) -> int:
-    return (time_us + _ROUNDING_US) * LOOKS_PER_SECOND * pace // SECOND_US
+def slot_of(time_us: int, rate: Fraction) -> int:
+    return (time_us + _ROUNDING_US) * rate.numerator // (SECOND_US * rate.denominator)
 
 
 def _luma(earlier: Frame | Pixels, shape: tuple[int, int]) -> Pixels:

@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -7,7 +7,8 @@ from crowdseg_dist.counting.blocks import blocks
 from crowdseg_dist.method.frames import SECOND_US, Span
 from crowdseg_dist.method.options import Options
 from crowdseg_dist.synthetic.street import Street
-from tests.support.scenes import HOUR, count, film
+from crowdseg_dist.video.single import open_video
+from tests.support.scenes import HOUR, count, counts, film
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,16 @@ def test_the_length_of_clips_does_not_show(tmp_path, method, fps, keyframe_s):
     for clip_s in (1, 4):
         cut = count(video, street.model(), Options(method), clip_s)
         np.testing.assert_equal(astuple(cut), astuple(whole))
+
+
+@pytest.mark.parametrize("pace", [1, 3])
+def test_clips_do_not_show_when_frames_are_limited(tmp_path, pace):
+    street = Street(1, 9, 25)
+    film(tmp_path / "video.mp4", street)
+    video, model = open_video(tmp_path / "video.mp4", fps=5), replace(street.model(), pace=pace)
+    whole = count(video, model)
+    assert len(whole.status) == 45 and counts(whole).min() > 0
+    np.testing.assert_equal(astuple(count(video, model, clip_s=1)), astuple(whole))
 
 
 class Covered:
