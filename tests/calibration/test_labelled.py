@@ -27,9 +27,7 @@ def files(tmp_path_factory):
 
 
 def test_labels_give_the_size_and_a_codebook_that_finds_people(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        training, "tune", lambda weights, lessons: weights
-    )  # slow, and tested apart
+    monkeypatch.setattr(training, "tune", lambda weights, *_: weights)  # slow, and tested apart
     video, labels = files
     assert main(["train", str(video), "--labels", str(labels), "--out", str(tmp_path / "m")]) == 0
 
