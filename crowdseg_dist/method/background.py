@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 import cv2
 import numpy as np
@@ -128,11 +130,12 @@ def _fit_line(source: Pixels, target: Pixels) -> tuple[float, float, float]:
 
 
 def _all_alike(samples: Sequence[Planes]) -> bool:
-    first = samples[0].luma
-    return len(samples) >= LEAST_SAMPLES and all(
-        cv2.norm(first, other.luma, cv2.NORM_L1) < REPEAT_LEVELS * first.size
-        and not changed_cells(Layer(other, samples[0], first), gain=1).any()
-        for other in samples[1:]
+    """An encoder may draw one picture anew now and then, so only most steps must be nil."""
+    if len(samples) < LEAST_SAMPLES:
+        return False
+    steps = [cv2.norm(a.luma, b.luma, cv2.NORM_L1) / a.luma.size for a, b in pairwise(samples)]
+    return median(steps) < REPEAT_LEVELS and not any(
+        changed_cells(Layer(other, samples[0], other.luma), gain=1).any() for other in samples[1:]
     )
 
 

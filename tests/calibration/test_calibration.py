@@ -7,6 +7,7 @@ import pytest
 from benchmarks.accuracy import measure
 from benchmarks.copies import original
 from crowdseg_dist.calibration import tuning
+from crowdseg_dist.calibration.builtin import builtin_model
 from crowdseg_dist.calibration.dated import DatedModel, entry_spans, model_spans
 from crowdseg_dist.calibration.sizing import fit_size
 from crowdseg_dist.calibration.training import train_model
@@ -18,7 +19,7 @@ from crowdseg_dist.method.options import Options
 from crowdseg_dist.synthetic.figures import Pose, draw_figure, random_look
 from crowdseg_dist.synthetic.paint import place
 from crowdseg_dist.synthetic.street import SIZE, Street
-from crowdseg_dist.video.single import open_video
+from crowdseg_dist.video.single import numbered_frames, open_video
 from crowdseg_dist.video.writing import write_video
 from tests.counting.test_field_cases import cars, infrared
 from tests.support.scenes import DEFAULTS, HOUR, count, counts, film, scores, staged
@@ -171,3 +172,11 @@ def test_real_footage_is_counted_well_with_no_labels(datasets, name):
     (dated,) = update_models(video, HOUR, [], DEFAULTS)
     assert dated.model.source == "footage" and dated.model.pace == 1
     assert measure(footage, dated.model, "extended")[0].f1 > 0.9
+
+
+def test_a_real_picture_that_never_changes_is_frozen_though_its_keyframes_differ(
+    datasets, tmp_path
+):
+    ((_, frame),) = numbered_frames(open_video(original(datasets / "pets-s2l1").video), [100])
+    write_video(tmp_path / "v.mp4", [frame.bgr()] * 70, fps=7)
+    assert set(count(open_video(tmp_path / "v.mp4"), builtin_model()).status) == {"frozen"}
