@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdseg_dist.method.frames import SECOND_US, Floats, Integers
+from crowdseg_dist.method.freezes import frozen_looks
 from crowdseg_dist.method.health import Status
 from crowdseg_dist.method.observations import NOT_LOOKED_AT, Observations
 from crowdseg_dist.method.options import Options
@@ -24,9 +25,6 @@ from crowdseg_dist.method.tracking import (
 
 FRAMES_AT_ONCE = 2000  # bounds the memory that an hour of a crowd takes
 LEAST_IN_FRAME = 0.35  # of a box's area
-FROZEN_S = 4.0
-REPEAT_SHARE, NOISE_SHARE = 0.02, 0.3  # of pixels that differ between looks
-WALKING_MOTION = 4.0  # grey levels
 
 
 @dataclass(frozen=True)
@@ -104,39 +102,9 @@ def _frame_status(seen: Observations, seconds: Doubles) -> Integers:
     if not len(looks):
         return np.zeros(len(seconds), np.int64)
     judged: Integers = seen.status[looks]
-    judged[_frozen(seen, looks, seconds[looks]) & (judged == Status.OK)] = Status.FROZEN
+    judged[frozen_looks(seen, looks, seconds[looks]) & (judged == Status.OK)] = Status.FROZEN
     frames = np.arange(len(seconds))
     earlier = (np.searchsorted(looks, frames, "right") - 1).clip(0)
     later = np.searchsorted(looks, frames).clip(max=len(looks) - 1)
     later = np.where(seen.after_gap[looks[later]], earlier, later)
     return judged[np.where(judged[earlier] == Status.OK, later, earlier)]
-
-
-def _frozen(seen: Observations, looks: Integers, seconds: Doubles) -> NDArray[np.bool_]:
-    """Repeated pictures are frozen if people were caught in mid-stride.
-
-    An encoder also repeats an empty scene, or one in which someone has come to a halt.
-    """
-    frame = np.repeat(np.arange(len(seen.found)), seen.found)
-    sure = seen.scores > 0.5
-
-    def count(chosen: NDArray[np.bool_]) -> Integers:
-        return np.bincount(frame[chosen], minlength=len(seen.found))[looks]
-
-    present, walking = count(sure), count(sure & (seen.motion > WALKING_MOTION))
-    still = (seen.changed[looks] < REPEAT_SHARE) & (walking == 0)
-    # A keyframe draws the same picture a little differently.
-    still[1:-1] |= still[:-2] & still[2:] & (walking[1:-1] == 0)
-    noisy = seen.changed[looks] > NOISE_SHARE
-    frozen = np.zeros(len(looks), np.bool_)
-    edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
-    for start, stop in edges.reshape(-1, 2):
-        if seconds[stop - 1] - seconds[max(start - 1, 0)] < FROZEN_S:
-            continue
-        # Either end may tell, as the other may lie in another hour. An encoder settles slowly.
-        for live in (slice(max(0, start - 5), start), slice(stop, stop + 5)):
-            caught = min(walking[live].max(initial=0), present[start:stop].max())
-            # One person may stop dead. Not so several, nor one together with the sensor's noise.
-            frozen[start:stop] |= caught >= (1 if noisy[live].sum() >= 2 else 2)
-        frozen[start:stop] |= (seen.status[looks[start:stop]] == Status.FROZEN).any()
-    return frozen

@@ -180,3 +180,16 @@ def test_a_real_picture_that_never_changes_is_frozen_though_its_keyframes_differ
     ((_, frame),) = numbered_frames(open_video(original(datasets / "pets-s2l1").video), [100])
     write_video(tmp_path / "v.mp4", [frame.bgr()] * 70, fps=7)
     assert set(count(open_video(tmp_path / "v.mp4"), builtin_model()).status) == {"frozen"}
+
+
+def test_real_people_who_stand_in_heavily_compressed_video_are_not_frozen(datasets, tmp_path):
+    def twice_and_small(frame):
+        small = cv2.resize(frame.bgr(), (256, 144), interpolation=cv2.INTER_AREA)
+        return np.pad(
+            np.hstack([small, small]), ((100, 116), (64, 64), (0, 0)), constant_values=120
+        )
+
+    frames = numbered_frames(open_video(datasets / "unlabelled/intel-one-by-one.mp4"), range(700))
+    write_video(tmp_path / "v.mp4", (twice_and_small(frame) for _, frame in frames), 10, crf=36)
+    people = count(open_video(tmp_path / "v.mp4"), builtin_model())
+    assert set(people.status) == {"ok"} and np.median(counts(people)[270:420]) == 2
