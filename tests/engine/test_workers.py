@@ -36,6 +36,7 @@ def test_tasks_abandoned_just_as_they_are_sent_do_not_abort_the_driver():
 
 
 def test_an_abandoned_task_does_not_outlive_the_run(tmp_path):
+    start_shared_ray()
     import psutil  # Ray brings it
 
     def dawdle():
