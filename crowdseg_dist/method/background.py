@@ -13,6 +13,7 @@ from crowdseg_dist.method.compiled import kernel, read_only
 from crowdseg_dist.method.detection import Detector
 from crowdseg_dist.method.frames import Floats, Pixels
 from crowdseg_dist.method.health import Status, exposure_status, thumbnail, view_status
+from crowdseg_dist.method.shake import aligned
 from crowdseg_dist.method.views import Planes, resized
 
 LEAST_SAMPLES = 3  # a median of fewer would keep the people in it
@@ -52,7 +53,9 @@ def find_scenes(samples: Sequence[Planes], detector: Detector) -> list[Scene]:
     for group, usual in zip(kept, usuals, strict=True):
         if any(view_status(usual, other) == Status.BLINDED for other in usuals):
             continue  # a smeared or covered lens is steady too, but is no background
-        matched = [_relit(samples[i], _match_light(smalls[i], usual)) for i in group]
+        matched = [
+            _fitted(samples[i], smalls[i], usual, _match_light(smalls[i], usual)) for i in group
+        ]
         background = _without_people(matched, detector)
         frozen = _all_alike(matched) and _shows_people(background, detector)
         scenes.append(Scene(background, thumbnail(background.luma), frozen))
@@ -64,15 +67,16 @@ def background_for(image: Planes, scenes: Sequence[Scene]) -> tuple[Status, Plan
     small = thumbnail(image.luma)
     if (status := exposure_status(small)) != Status.OK or not scenes:
         return status or Status.BLINDED, image
+    for scene in scenes:
+        if cv2.norm(small, scene.small, cv2.NORM_INF) < SAME_LIGHT:
+            return Status.FROZEN if scene.frozen else Status.OK, scene.background
     lights = [_match_light(scene.small, small) for scene in scenes]
     fits = [
         (Status.OK if light.plainly_fits else view_status(small, scene.small), light, scene)
         for light, scene in zip(lights, scenes, strict=True)
     ]
     status, light, scene = min(fits, key=lambda fit: (fit[0] != Status.OK, fit[1].error))
-    if scene.frozen and cv2.norm(small, scene.small, cv2.NORM_INF) < SAME_LIGHT:
-        status = Status.FROZEN
-    return status, _relit(scene.background, light)
+    return status, _fitted(scene.background, scene.small, small, light)
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,11 @@ def _same_scene(small: Pixels, other: Pixels) -> bool:
     light = _match_light(small, other)
     alike = light.error < SAME_LIGHT and 0.6 < light.gain < 1.6
     return alike and view_status(small, other) == Status.OK
+
+
+def _fitted(picture: Planes, small: Pixels, target: Pixels, light: _Light) -> Planes:
+    """A picture in the light and the place of another, given both their thumbnails."""
+    return _relit(aligned(picture, small, target, light.gain, light.offset), light)
 
 
 def _relit(picture: Planes, light: _Light) -> Planes:

@@ -12,6 +12,7 @@ HOUR_US = 3600 * SECOND_US
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdseg_dist.method.compiled import kernel
-from crowdseg_dist.method.frames import Integers
-from crowdseg_dist.method.tracking import LOG_HEIGHT, LOG_WIDTH, SCORE, TIME, Doubles, X, Y
+from crowdseg_dist.method.frames import Doubles, Integers
+from crowdseg_dist.method.tracking import LOG_HEIGHT, LOG_WIDTH, SCORE, TIME, X, Y
 
 EVEN_SCORE = 0.3  # a box above it speaks for its track, and one below against
 CONFIRMING_S = 0.35  # of such evidence

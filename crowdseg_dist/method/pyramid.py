@@ -10,7 +10,7 @@ from crowdseg_dist.method.size import PersonSize
 SMALLEST_PX = 36.0  # each level answers for people from this height to twice it
 MARGIN = 1.2  # and for those this much beyond, so that nobody falls between two levels
 MAX_PIXELS = 1600 * 900  # of the finest level, which bounds a worker's memory and time
-MAX_ENLARGEMENT = 1.5
+MAX_ENLARGEMENT = 2.0
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdseg_dist.method.frames import SECOND_US, Floats, Integers
+from crowdseg_dist.method.frames import SECOND_US, Doubles, Floats, Integers
 from crowdseg_dist.method.freezes import frozen_looks
 from crowdseg_dist.method.health import Status
 from crowdseg_dist.method.observations import NOT_LOOKED_AT, Observations
@@ -16,7 +16,6 @@ from crowdseg_dist.method.tracking import (
     LOG_HEIGHT,
     LOG_WIDTH,
     SCORE,
-    Doubles,
     Sightings,
     X,
     Y,

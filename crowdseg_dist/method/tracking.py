@@ -7,12 +7,9 @@ frame rate. A cost is a negative log-likelihood.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crowdseg_dist.method.compiled import kernel
-from crowdseg_dist.method.frames import Integers
-
-Doubles = NDArray[np.float64]
+from crowdseg_dist.method.frames import Doubles, Integers
 
 # The columns of a sighting. X and Y are the middle of the box, in frame heights.
 TIME, X, Y, LOG_WIDTH, LOG_HEIGHT, SCORE, COLOUR = range(7)

@@ -85,6 +85,25 @@ def test_a_scene_without_people_counts_zero(tmp_path, effect):
     assert counts(people).tolist() == [0] * 120
 
 
+def trembling(picture, number):
+    """A pixel each way, and a little roll."""
+    move = cv2.getRotationMatrix2D((160, 120), 0.3 * np.sin(number * 0.44), 1)
+    move[:, 2] += np.sin(number * 0.71), np.sin(number * 0.53 + 2)
+    return cv2.warpAffine(picture, move, (320, 240), borderMode=cv2.BORDER_REFLECT)
+
+
+def test_things_shaped_like_people_do_not_come_alive_when_the_camera_trembles(tmp_path):
+    posters = next(iter(Street(5, 12, people=5).frames())).astype(np.float32)
+    people = run(tmp_path, staged(12), lambda _, number: trembling(posters, number))
+    assert set(people.status) == {"ok"}
+    assert counts(people).tolist() == [0] * 120
+
+
+def test_people_are_counted_while_the_camera_trembles(tmp_path):
+    street = Street(2, 15, people=3)
+    assert scores(run(tmp_path, street, trembling), street).f1 > 0.9
+
+
 def infrared(picture):
     rows, columns = np.ogrid[-1:1:240j, -1:1:320j]
     lamp = 0.85 - 0.25 * (rows**2 + columns**2)
