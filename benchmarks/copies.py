@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ from crowdseg_dist.video.single import open_video
 from crowdseg_dist.video.writing import write_video
 
 SETS = ("pets-s2l1", "pets-s1l1", "caviar-corridor", "tud-stadtmitte", "mot17-09")
-COPIES = ("mirrored", "grey", "half-size", "third-rate", "crf-32")
+COPIES = ("mirrored", "grey", "half-size", "third-rate", "crf-32", "trembling")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,11 @@ def copy_of(folder, kind, cache):
     source = original(folder)
     step, shrink = (3 if kind == "third-rate" else 1), (2 if kind == "half-size" else 1)
 
-    def picture(bgr):
+    def picture(bgr, seconds):
+        if kind == "trembling":
+            move = np.eye(2, 3)
+            move[:, 2] = 0.005 * source.height * np.sin(np.multiply((7.1, 5.3), seconds))
+            return cv2.warpAffine(bgr, move, bgr.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
         if kind == "mirrored":
             return cv2.flip(bgr, 1)
         if kind == "grey":
@@ -53,8 +58,8 @@ def copy_of(folder, kind, cache):
     path = cache / kind / f"{folder.name}.mp4"
     if not path.exists():
         video = open_video(source.video)
-        frames = enumerate(video.read(video.span))
-        pictures = (picture(frame.bgr()) for number, frame in frames if number % step == 0)
+        frames = islice(video.read(video.span), 0, None, step)
+        pictures = (picture(frame.bgr(), frame.time_us / 1e6) for frame in frames)
         fps = json.loads((folder / "info.json").read_text())["fps"] / step
         write_video(path, pictures, fps, keyframe_s=4, crf=32 if kind == "crf-32" else 21)
     truth = [FrameLabels(moved(t.boxes), t.ids, moved(t.ignored)) for t in source.truth[::step]]
