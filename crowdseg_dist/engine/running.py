@@ -29,7 +29,8 @@ def run(job: Job) -> RunSummary:
 
     Videos that fail are in the summary. Raises CrowdsegError if the run cannot start or go on,
     and KeyboardInterrupt once it has stopped for Ctrl-C or SIGTERM. Finished hours are kept.
-    Ray is started only if there is work, unless the caller has already initialised it.
+    Ray is started only if there is work, unless the caller has already initialised it. On the
+    caller's Ray, the tasks that were in flight at a stop run to their end.
     """
     with sigterm_as_interrupt():
         output = open_store(job.output)

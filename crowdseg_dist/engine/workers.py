@@ -68,7 +68,6 @@ class RayWorkers:
         self._connection = ExitStack()
         self._started: asyncio.Future[None] | None = None
         self._embedded = False
-        self._abandoned: list[Handle] = []
         self._resize_at = 0.0
 
     @property
@@ -91,8 +90,7 @@ class RayWorkers:
 
     async def call(self, rank: Rank, function: Callable[..., Result], *arguments: Any) -> Result:
         async with self._place(rank):
-            returned = self._one.remote(self._driver, function, *arguments)
-            result: Result = await self._finish(returned)
+            result: Result = await _outcome(self._one.remote(self._driver, function, *arguments))
             return result
 
     async def keep(
@@ -100,19 +98,10 @@ class RayWorkers:
     ) -> tuple[Handle, Any]:
         async with self._place(rank):
             kept, returned = self._two.remote(self._driver, function, *arguments)
-            return kept, await self._finish(returned)
-
-    async def _finish(self, reference: Handle) -> Any:
-        try:
-            return await _outcome(reference)
-        except asyncio.CancelledError:
-            self._abandoned.append(reference)
-            raise
+            return kept, await _outcome(returned)
 
     def _connect(self) -> None:
-        if cluster.running_already():  # it outlives the run, so leaving it ends no task
-            self._connection.callback(_cancel, self._abandoned)
-        else:
+        if not cluster.running_already():
             self._embedded = self._address is None
             self._connection.enter_context(
                 cluster.joined_ray(self._address)
@@ -146,7 +135,7 @@ class RayWorkers:
             yield
 
 
-async def _outcome(reference: Handle) -> Any:
+async def _outcome(reference: Any) -> Any:
     future = asyncio.wrap_future(reference.future())
     try:
         await asyncio.wait([future], timeout=_CHECK_EVERY_S)
@@ -160,20 +149,9 @@ async def _outcome(reference: Handle) -> Any:
         with _explained():
             return future.result()
     finally:
+        # Not `ray.cancel`, which aborts this process if it meets a task being sent or completed.
+        # Leaving Ray ends the tasks.
         future.cancel()
-
-
-def _cancel(references: list[Handle]) -> None:
-    import ray
-
-    # Without Ray, any call would start one with none of our settings.
-    if not references or not ray.is_initialized():
-        return
-    # Ray aborts this process if a task is cancelled before its arguments are filled in.
-    # The thread that does so also answers futures, in order.
-    ray.put(None).future().result()
-    for reference in references:
-        ray.cancel(reference, force=True)
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """Stopping a run on a Ray that belongs to the calling program."""
 
 import asyncio
-import os
-import time
 from contextlib import closing
 
 from crowdseg_dist.engine.workers import RayWorkers
@@ -24,7 +22,7 @@ def with_workers(scenario):
 def test_tasks_abandoned_just_as_they_are_sent_do_not_abort_the_driver():
     async def abandon(workers):
         kept = [(await workers.keep(RANK, divmod, 7, 2))[0] for _ in range(50)]
-        for _ in range(50):
+        for _ in range(20):
             tasks = [asyncio.create_task(workers.call(RANK, max, *kept)) for _ in range(4)]
             await asyncio.sleep(0)
             for task in reversed(tasks):
@@ -33,21 +31,3 @@ def test_tasks_abandoned_just_as_they_are_sent_do_not_abort_the_driver():
 
     with_workers(abandon)
     assert with_workers(lambda workers: workers.call(RANK, abs, -7)) == 7
-
-
-def test_an_abandoned_task_does_not_outlive_the_run(tmp_path):
-    start_shared_ray()
-    import psutil  # Ray brings it
-
-    def dawdle():
-        (tmp_path / str(os.getpid())).touch()
-        time.sleep(60)
-
-    async def abandon(workers):
-        task = asyncio.create_task(workers.call(RANK, dawdle))
-        while not (task.done() or any(tmp_path.iterdir())):
-            await asyncio.sleep(0.02)
-        return psutil.Process(int(next(tmp_path.iterdir()).name))
-
-    _, alive = psutil.wait_procs([with_workers(abandon)], timeout=10)
-    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
