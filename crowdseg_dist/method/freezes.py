@@ -1,9 +1,8 @@
 """Telling a frozen camera from an encoder that repeats a scene in which nothing moves."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crowdseg_dist.method.frames import Floats, Integers
+from crowdseg_dist.method.frames import Doubles, Floats, Integers
 from crowdseg_dist.method.health import Status
 from crowdseg_dist.method.observations import Observations
 
@@ -15,7 +14,7 @@ SETTLING_LOOKS = 5  # that an encoder takes to stop refining a picture
 SURE_SCORE = 0.5
 
 
-def frozen_looks(seen: Observations, looks: Integers, seconds: NDArray[np.float64]) -> np.ndarray:
+def frozen_looks(seen: Observations, looks: Integers, seconds: Doubles) -> np.ndarray:
     """Repeated pictures are frozen if people stopped or started in mid-stride, as nobody can."""
     frame = np.repeat(np.arange(len(seen.found)), seen.found)
     sure = seen.scores > SURE_SCORE

@@ -4,7 +4,6 @@ The job counted 80 s of rendered people across ten o'clock UTC, an empty file, a
 whose frames were then purged.
 """
 
-import os
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -12,9 +11,9 @@ import pytest
 
 import crowdseg_dist as crowdseg
 from crowdseg_dist.storage import open_store
-from crowdseg_dist.storage.s3_client import client
 from tests.support.archives import assert_sound, read_rows, street_video
 from tests.support.cluster import start_shared_ray
+from tests.support.s3 import new_bucket
 
 STORED = Path(__file__).with_name("v1")
 MODEL = "footage-e451c7c2518b"
@@ -46,7 +45,7 @@ def test_frames_counts_and_records_are_read_whole():
 
 def test_the_job_goes_on_from_its_output_with_its_model(moto_bucket):
     start_shared_ray()
-    client(os.environ["AWS_ENDPOINT_URL"]).create_bucket(Bucket="format-1")
+    new_bucket("format-1")
     job = crowdseg.load_job(STORED / "job.toml")
     stored, source, output = map(open_store, (STORED / "output", job.source, job.output))
     for entry in stored.list():

@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-import pytest
-
 from crowdseg_dist.engine.cluster import embedded_ray, environment
 
 ROOT = Path(__file__).parents[2]
@@ -18,8 +16,3 @@ def start_shared_ray():
     stack.enter_context(environment({"PYTHONPATH": str(ROOT)}))  # workers meet test helpers too
     stack.enter_context(embedded_ray(2))
     atexit.register(stack.close)
-
-
-@pytest.fixture
-def shared_ray():
-    start_shared_ray()

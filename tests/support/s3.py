@@ -38,11 +38,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def new_bucket():
+def new_bucket(name=None):
     """The URI of a new, empty bucket at AWS_ENDPOINT_URL."""
     from crowdseg_dist.storage.s3_client import client
 
-    name = f"test-{secrets.token_hex(6)}"
+    name = name or f"test-{secrets.token_hex(6)}"
     client(os.environ["AWS_ENDPOINT_URL"]).create_bucket(Bucket=name)
     return f"s3://{name}"
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdseg_dist.method.frames import CONTEXT_FRAMES, SECOND_US, Floats, Pixels
+from crowdseg_dist.method.frames import CONTEXT_FRAMES, SECOND_US, Doubles, Floats, Pixels
 
 WINDOW_FRAMES = 2 * CONTEXT_FRAMES + 1
 BATCH_FRAMES = 120  # anchors are tracked together, to share the cost of each frame's pyramid
@@ -39,7 +39,7 @@ class Shot(Generic[Payload]):
 @dataclass(frozen=True)
 class Trajectories:
     paths: Floats  # points x 31 x 2, with the anchor in the middle; NaN where a point is lost
-    times_s: NDArray[np.float64]  # 31, from the anchor; NaN where there is no footage
+    times_s: Doubles  # 31, from the anchor; NaN where there is no footage
 
 
 def follow(shots: Iterable[Shot[Payload]]) -> Iterator[tuple[Trajectories, list[Payload]]]:
